@@ -15,11 +15,12 @@ from scale_references import make_references
 
 from odd_core.detection.catalogue import Catalogue
 from odd_core.detection.types import Detection
-from odd_core.storage import files
-from odd_core.storage.entries import Entry, Record
+from odd_core.io import files
+from odd_core.io.run_ids import new_run_id
+from odd_core.storage.ledger.headers import LedgerRow, RowHeader
+from odd_core.storage.ledger.runs import Run, Runs
+from odd_core.storage.ledger.summary import RunSummary
 from odd_core.storage.results import KIND, Results
-from odd_core.storage.runs import Run, Runs, new_run_id
-from odd_core.storage.tally import Tally
 
 FRAME_SIZE, FRAME_RATE, SHOT_SECONDS = (640, 360), 24, 2
 SHARE_WITH_FINDS = 0.3
@@ -68,23 +69,23 @@ def rows(work: Path, folder: Path, count: int) -> None:
         outline = (x, y), (x + width, y), (x + width, y + height), (x, y + height)
         return Detection(reference.object, (x, y, width, height), rng.uniform(0.4, 1), outline, reference.name)
 
-    def record(number: int) -> Record:
+    def record(number: int) -> LedgerRow:
         path = f"{number // 1000:04}/IMG_{number:07}.jpg"
-        entry = Entry(f"{folder}/photos", path, run.id, run.time, model=model.id, settings="graph", effort=1)
-        if not files.exists(entry.photo):
-            files.write(entry.photo, photo, durable=False)
-        info = files.stat(entry.photo)
+        header = RowHeader(f"{folder}/photos", path, run.id, run.time, model=model.id, settings="graph", effort=1)
+        if not files.exists(header.photo):
+            files.write(header.photo, photo, durable=False)
+        info = files.stat(header.photo)
         assert info
         detections = [detection(), detection()] if rng.random() < SHARE_WITH_FINDS else []
         if number % LABELLED_EVERY == 0:
             shown = [found.object for found in detections if rng.random() < found.score]
             labels.extend(f"{path},{name}" for name in shown or [""])
-        entry = entry._replace(size=info.size, version=info.version, content_hash=rng.randbytes(32).hex())
-        return Record(entry, {"width": 4032, "height": 3024, "detections": list(map(vars, detections))})
+        header = header._replace(size=info.size, version=info.version, content_hash=rng.randbytes(32).hex())
+        return LedgerRow(header, {"width": 4032, "height": 3024, "detections": list(map(vars, detections))})
 
     for start in range(0, count, SEGMENT_ROWS):
         results.ledger.append([record(number) for number in range(start, min(count, start + SEGMENT_ROWS))])
-    runs.finish(run, Tally())
+    runs.finish(run, RunSummary())
     (folder / "labels.csv").write_text("\n".join(labels))
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import odd_core
 import odd_transforms
-from odd_transforms.machine import cores
+from odd_core.machine import cores
 
 
 def python_train(references: str, model: str) -> None:

@@ -15,7 +15,7 @@ from labelled_sets import SETS, best_finds, model_of, photos_of
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from odd_core.detection.calibration import WEIGHTS
+from odd_core.detection.baselines.calibration import WEIGHTS
 
 Samples = dict[str, np.ndarray]  # for each set, rows of: whether the find is right, 1, the evidence
 

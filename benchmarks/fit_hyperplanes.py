@@ -2,7 +2,7 @@
 
 The table is part of the stored format: an index made with one table cannot be searched with another.
 
-    python benchmarks/fit_hyperplanes.py odd_core/retrieval/hyperplanes.npy
+    python benchmarks/fit_hyperplanes.py odd_core/retrieval/indexing/hyperplanes.npy
 """
 
 import sys
@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from odd_core.features.extract import extract, mirrored
-from odd_core.retrieval.signatures import BITS, CODE_SHIFT, CODE_SIZE, HYPERPLANE
+from odd_core.retrieval.indexing.signatures import BITS, CODE_SHIFT, CODE_SIZE, HYPERPLANE
 
 PICTURES = 150
 SIDE = 512

@@ -26,9 +26,9 @@ from odd_core.detection.merging import merge_views
 from odd_core.detection.model import Model
 from odd_core.detection.references import describe_reference
 from odd_core.detection.scoring import WEIGHTS, Terms, probabilities
-from odd_core.detection.suppression import overlap
-from odd_core.detection.trace import Find
+from odd_core.detection.trace import Hypothesis
 from odd_core.detection.training import train
+from odd_core.geometry.polygons import overlap
 from odd_core.imaging.decode import Picture, from_array
 
 SAMPLE = 25  # photos of a set under each added condition
@@ -48,7 +48,7 @@ class Search:
     photo: Photo
     size: tuple[int, int] = (1, 1)  # of the scene
     zoom: float = 1  # the photo's pixels to one of the scene's
-    candidates: Sequence[Find] = ()
+    candidates: Sequence[Hypothesis] = ()
     points: np.ndarray | None = None
 
     @property
@@ -116,9 +116,9 @@ def gather() -> list[Search]:
     return done
 
 
-def verdict(search: Search, find: Find) -> bool | None:
+def verdict(search: Search, hypothesis: Hypothesis) -> bool | None:
     """Whether a find is right, or None if the labels cannot tell."""
-    name = search.model.objects[find.object].id
+    name = search.model.objects[hypothesis.object].id
     if name not in search.wanted:
         # A set labels only its own objects, and a look-alike that is not enrolled passes for a half-hidden copy.
         unlabelled = search.condition == "every object" and name not in references_of(search.set) and search.photo.shows
@@ -129,7 +129,7 @@ def verdict(search: Search, find: Find) -> bool | None:
         )
         return None if name in search.photo.either or unlabelled or look_alike else False
     boxes = [np.reshape(box, (2, 2)) for labelled, box in search.photo.boxes if labelled == name]
-    low, high = np.reshape(find.bounds, (2, 2)).clip(0, search.size) * search.zoom
+    low, high = np.reshape(hypothesis.bounds, (2, 2)).clip(0, search.size) * search.zoom
     fit = max((overlap(low + UNIT_SQUARE * (high - low), at + UNIT_SQUARE * size)[1] for at, size in boxes), default=1)
     return True if fit > 0.3 else False if fit < 0.15 else None
 
@@ -139,18 +139,22 @@ def judged(searches: Sequence[Search], weights: Terms) -> tuple[np.ndarray, np.n
     rows = []
     for number, search in enumerate(searches):
         if search.candidates:
-            scores = probabilities(np.array([find.evidence for find in search.candidates]), weights)
+            scores = probabilities(np.array([hypothesis.evidence for hypothesis in search.candidates]), weights)
             scored = [
-                replace(find, score=score)
-                for find, score in zip(search.candidates, scores, strict=True)
+                replace(hypothesis, score=score)
+                for hypothesis, score in zip(search.candidates, scores, strict=True)
                 if score > 1e-3
             ]
-            evidence = {find.score: find.evidence for find in scored}
+            evidence = {hypothesis.score: hypothesis.evidence for hypothesis in scored}
             best = {
-                (find.object, verdict(search, find)): find
-                for find in merge_views(scored, search.points, search.model.views)[::-1]
+                (hypothesis.object, verdict(search, hypothesis)): hypothesis
+                for hypothesis in merge_views(scored, search.points, search.model.views)[::-1]
             }
-            rows += [(number, right, *evidence[find.score]) for (_, right), find in best.items() if right is not None]
+            rows += [
+                (number, right, *evidence[hypothesis.score])
+                for (_, right), hypothesis in best.items()
+                if right is not None
+            ]
     table = np.array(rows)
     return table[:, 0].astype(int), table[:, 1], table[:, 2:]
 

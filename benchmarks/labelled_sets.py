@@ -11,10 +11,11 @@ from odd_core.detection.detector import Detector
 from odd_core.detection.effort import BUDGETS
 from odd_core.detection.model import Model
 from odd_core.detection.references import DescribedReference, describe_reference
-from odd_core.detection.trace import Find
+from odd_core.detection.trace import Hypothesis
 from odd_core.detection.training import train
-from odd_core.detection.types import Box, DetectSettings, Effort, Method, Reference
+from odd_core.detection.types import DetectSettings, Effort, Method, Reference
 from odd_core.evaluation.labels import read_labels
+from odd_core.geometry.boxes import Box
 from odd_core.imaging.decode import Picture, decode
 
 SETS = ("buildings", "covers", "drinks", "logos", "shelves", "tabletop", "toys", "turntable")
@@ -68,11 +69,14 @@ def spread(count: int) -> Callable[[list[DescribedReference]], list[DescribedRef
     return lambda own: [own[step * len(own) // count] for step in range(count)]
 
 
-def best_finds(picture: Picture, searches: Sequence[tuple[Model, Method]]) -> list[dict[str, Find]]:
+def best_finds(picture: Picture, searches: Sequence[tuple[Model, Method]]) -> list[dict[str, Hypothesis]]:
     """Each search's best find of each object."""
     detectors = [Detector(model, DetectSettings(method)) for model, method in searches]
     scene = detectors[0].describe(picture)
-    ranked = [sorted(detector.search(scene).finds, key=lambda find: find.score) for detector in detectors]
+    ranked = [
+        sorted(detector.search(scene).hypotheses, key=lambda hypothesis: hypothesis.score) for detector in detectors
+    ]
     return [
-        {d.model.objects[find.object].id: find for find in finds} for d, finds in zip(detectors, ranked, strict=True)
+        {d.model.objects[hypothesis.object].id: hypothesis for hypothesis in hypotheses}
+        for d, hypotheses in zip(detectors, ranked, strict=True)
     ]

@@ -18,7 +18,7 @@ from paper_experiments import FULL_METHODS, SIZE_SETS, Measurements, measure, re
 from paper_plots import best_f, plots
 
 from odd_core.detection.types import DEFAULT_MIN_SCORE, Method
-from odd_core.evaluation.figures import save_figure
+from odd_core.diagnostics.figures import save_figure
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 TEXTURED, PLAIN = ("covers", "shelves"), ("toys", "turntable")

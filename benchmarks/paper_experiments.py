@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from labelled_sets import SETS, Photo, best_finds, model_of, photos_of, references_of, spread
 
+from odd_core.detection.baselines.paper import T
 from odd_core.detection.model import Model
-from odd_core.detection.paper import T
 from odd_core.detection.types import DEFAULT_MIN_SCORE, Method
 from odd_core.evaluation.curves import Curve
 from odd_core.imaging.decode import from_array

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from paper_experiments import FULL_METHODS, Measurements, recall, threshold_of
 
-from odd_core.detection.paper import T
+from odd_core.detection.baselines.paper import T
 from odd_core.detection.types import Method
 from odd_core.evaluation.curves import Curve
 

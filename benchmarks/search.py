@@ -21,12 +21,12 @@ from collages import PART, make_collection
 from measuring import SHARED_PHOTOS, odd
 
 from odd_core.evaluation.labels import read_labels
-from odd_core.retrieval.index import Index, rows_of
-from odd_core.retrieval.query import Query, make_query
-from odd_core.retrieval.scoring import Scoring
-from odd_core.retrieval.search import Searcher, SearchSettings
-from odd_core.retrieval.weights import Weights
-from odd_core.retrieval.words import learn_words
+from odd_core.retrieval.indexing.index import Index, rows_of
+from odd_core.retrieval.indexing.scoring import Scoring
+from odd_core.retrieval.indexing.weights import Weights
+from odd_core.retrieval.indexing.words import learn_words
+from odd_core.retrieval.searching.query import Query, make_query
+from odd_core.retrieval.searching.searcher import Searcher, SearchSettings
 
 UKBENCH = SHARED_PHOTOS / "ukbench" / "photos"
 PLAIN = Scoring(signatures=False, burstiness=False, probes=1)

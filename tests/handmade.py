@@ -8,11 +8,12 @@ import subprocess
 import pytest
 
 from odd_core.detection.types import Detection, ObjectInfo
-from odd_core.storage import files
-from odd_core.storage.entries import Entry, Record
+from odd_core.io import files
+from odd_core.io.run_ids import new_run_id
+from odd_core.storage.ledger.headers import LedgerRow, RowHeader
+from odd_core.storage.ledger.runs import Run, Runs
+from odd_core.storage.ledger.summary import RunSummary
 from odd_core.storage.results import KIND, Results
-from odd_core.storage.runs import Run, Runs, new_run_id
-from odd_core.storage.tally import Tally
 
 OBJECTS = (ObjectInfo("beer", "beer"), ObjectInfo("soda", "Café Soda"))
 GONE = object()
@@ -30,18 +31,18 @@ def store(results, root, photos, objects=OBJECTS, model="m1", min_score=0.5, **v
     run = runs.begin(Run(new_run_id(), model, "graph", min_score=min_score))
     records = []
     for path, outcome in photos.items():
-        entry = Entry(str(root), path, run.id, run.time, model=model, settings="graph", effort=1)
+        header = RowHeader(str(root), path, run.id, run.time, model=model, settings="graph", effort=1)
         if outcome is GONE:
-            records.append(Record(entry._replace(gone=True)))
+            records.append(LedgerRow(header._replace(gone=True)))
         elif isinstance(outcome, str):
-            records.append(Record(entry._replace(error=outcome)))
+            records.append(LedgerRow(header._replace(error=outcome)))
         else:
-            data = files.read(entry.photo) if files.exists(entry.photo) else ascii(path).encode()
+            data = files.read(header.photo) if files.exists(header.photo) else ascii(path).encode()
             row = {"width": 400, "height": 300, "detections": [vars(each) for each in outcome], **values}
-            records.append(Record(entry._replace(content_hash=hashlib.sha256(data).hexdigest()), row))
+            records.append(LedgerRow(header._replace(content_hash=hashlib.sha256(data).hexdigest()), row))
     if records:
         results.ledger.append(records)
-    return runs.finish(run, Tally())
+    return runs.finish(run, RunSummary())
 
 
 def program(name):

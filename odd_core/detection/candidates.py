@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from odd_core.detection.hough import Peaks, Votes
-from odd_core.detection.linear import stretches, transfer
-from odd_core.detection.matches import SIGMA, SOURCE_X, SOURCE_Y, Matches
-from odd_core.detection.pose import distinct_weight, grow_pose
+from odd_core.geometry.homography import stretches, transfer
+from odd_core.geometry.matches import SIGMA, SOURCE_X, SOURCE_Y, Matches
+from odd_core.geometry.pose import distinct_weight, grow_pose
 from odd_core.kernels import kernel
 
 MOST_CANDIDATES = 400  # and so the most copies that one photo can give
@@ -18,16 +18,16 @@ _HEAVY_VOTE = 2.0  # worth a pose of its own, beside a copy already found
 _APART = 0.3  # of the object's size
 _MOST_SLANT = 5.0
 _SMALLEST = 12.0  # pixels
-_SMALLEST_FOCUS = 0.3  # of the view's size
+_SMALLEST_SUPPORT = 0.3  # of the view's size
 
 
 class Candidates(NamedTuple):
     views: np.ndarray  # int32 (n,)
     poses: np.ndarray  # float64 (n, 3, 3): photo_from_view
-    foci: np.ndarray  # float64 (n, 3): the centre and radius, in the view, of the part that matched
+    supports: np.ndarray  # float64 (n, 3): the centre and radius, in the view, of the part that matched
     weights: np.ndarray  # the summed weight of the matches, with each place counted once
     places: np.ndarray  # how many places that is
-    backdrop: np.ndarray  # the share of the weight that lies beside the figure of an uncropped reference
+    backdrop: np.ndarray  # the share of the weight that lies beside the foreground of an uncropped reference
     owners: np.ndarray  # int32 (matches,): the candidate that each match agrees with, or -1
 
     def inliers(self) -> list[np.ndarray]:
@@ -44,7 +44,7 @@ def fit_candidates(
 ) -> Candidates:
     """Grow a pose from each peak in turn, until `budget` of them have come out weak."""
     views, poses = np.empty(MOST_CANDIDATES, np.int32), np.empty((MOST_CANDIDATES, 3, 3))
-    foci, (weights, places, backdrop) = np.empty((MOST_CANDIDATES, 3)), np.empty((3, MOST_CANDIDATES))
+    supports, (weights, places, backdrop) = np.empty((MOST_CANDIDATES, 3)), np.empty((3, MOST_CANDIDATES))
     owners, n = np.full(len(matches.weights), -1, np.int32), 0
     seeds, untried, present = list(peaks.seeds[::-1]), votes.weights.copy(), np.zeros(len(sizes), np.bool_)
     while seeds and budget and n < MOST_CANDIDATES:
@@ -68,18 +68,18 @@ def fit_candidates(
         inliers = agreeing[owners[agreeing] < 0]
         if 2 * len(inliers) <= len(agreeing):
             continue  # an earlier candidate again
-        x, y, radius = _focus(matches, inliers)
+        x, y, radius = _support(matches, inliers)
         longer, shorter = stretches(*transfer(pose, x, y)[2:])
         if shorter > max(longer / _MOST_SLANT, _SMALLEST / size):
             views[n], poses[n], owners[inliers] = view, pose, n
-            foci[n, 0], foci[n, 1], foci[n, 2] = x, y, max(radius, _SMALLEST_FOCUS * size)
+            supports[n, 0], supports[n, 1], supports[n, 2] = x, y, max(radius, _SMALLEST_SUPPORT * size)
             if len(inliers) < len(agreeing):
                 weight, count = distinct_weight(matches, inliers)
             own = matches.weights[inliers]
             weights[n], places[n] = weight, count
             backdrop[n] = (own * on_backdrop[matches.sources[inliers]]).sum() / own.sum()
             n += 1
-    return Candidates(views[:n], poses[:n], foci[:n], weights[:n], places[:n], backdrop[:n], owners)
+    return Candidates(views[:n], poses[:n], supports[:n], weights[:n], places[:n], backdrop[:n], owners)
 
 
 @kernel
@@ -91,7 +91,7 @@ def _spend_votes_near(votes: Votes, seed: int, first: int, untried: np.ndarray) 
 
 
 @kernel
-def _focus(matches: Matches, inliers: np.ndarray) -> tuple[float, float, float]:
+def _support(matches: Matches, inliers: np.ndarray) -> tuple[float, float, float]:
     """The centre and radius of what the matches' patches cover in the view."""
     total = x = y = squares = sigma = 0.0
     for i in inliers:

@@ -1,6 +1,7 @@
 """What a model knows about its objects, without the features. Quick to import and to load."""
 
-from collections.abc import Iterable, Mapping
+import difflib
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,8 +10,9 @@ import numpy as np
 
 from odd_core.detection.types import ObjectInfo, Reference
 from odd_core.errors import OddError
-from odd_core.storage import files
-from odd_core.storage.arrays import unpack
+from odd_core.io import files
+from odd_core.io.arrays import unpack
+from odd_core.spelling import folded
 
 KIND, VERSION = "model", 1
 
@@ -54,3 +56,14 @@ def unpack_model(
 
 def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
+
+
+def resolve_object(name: str, objects: Collection[ObjectInfo]) -> ObjectInfo:
+    """The object with this id, or else the only one whose id or display name is spelled like it."""
+    meant = [info for info in objects if info.id == name]
+    meant = meant or [info for info in objects if folded(name) in (folded(info.id), folded(info.name))]
+    if len(meant) == 1:
+        return meant[0]
+    nearest = [info.id for info in meant] or difflib.get_close_matches(name, [info.id for info in objects], 5, 0)
+    problem = "several objects are" if meant else "no object is"
+    raise OddError(f'{problem} called "{name}"; the nearest ids are {", ".join(nearest)}')

@@ -6,29 +6,26 @@ from dataclasses import dataclass
 from functools import partial
 from pkgutil import resolve_name
 
-import cv2
 import numpy as np
 
 from odd_core.detection.effort import BUDGETS
 from odd_core.detection.model import Model
 from odd_core.detection.scene import Scene, describe_scene
-from odd_core.detection.trace import Find, Trace
+from odd_core.detection.trace import Hypothesis, Trace
 from odd_core.detection.types import DEFAULT_MIN_SCORE, SCORE_FLOOR, Detection, DetectSettings, Effort, Method
-from odd_core.errors import BrokenPhotoError
-from odd_core.imaging.decode import Picture, decode, from_array
+from odd_core.geometry.polygons import clip_to_frame
+from odd_core.imaging.decode import Picture
 from odd_core.imaging.resizing import rescale
-from odd_core.storage import files
-
-Photo = str | os.PathLike[str] | bytes | np.ndarray
+from odd_core.imaging.sources import PictureSource, read_picture
 
 # Only the one in use is imported.
 METHODS = {
     Method.GRAPH: "odd_core.detection.default:find_objects",
-    Method.PAPER: "odd_core.detection.paper:find_objects",
-    Method.LOWE: "odd_core.detection.lowe:find_objects",
-    Method.BOW: "odd_core.detection.bow:find_objects",
-    Method.BOW_L1: "odd_core.detection.bow:find_by_l1",
-    Method.BOW_EUCLIDEAN: "odd_core.detection.bow:find_by_euclidean",
+    Method.PAPER: "odd_core.detection.baselines.paper:find_objects",
+    Method.LOWE: "odd_core.detection.baselines.lowe:find_objects",
+    Method.BOW: "odd_core.detection.baselines.bow:find_objects",
+    Method.BOW_L1: "odd_core.detection.baselines.bow:find_by_l1",
+    Method.BOW_EUCLIDEAN: "odd_core.detection.baselines.bow:find_by_euclidean",
 }
 _DEFAULTS = DetectSettings()
 
@@ -51,26 +48,23 @@ class Detector:
     def load(cls, path: str | os.PathLike[str], settings: DetectSettings = _DEFAULTS) -> "Detector":
         return cls(Model.load(path), settings)
 
-    def detect(self, photo: Photo, min_score: float = DEFAULT_MIN_SCORE) -> list[Detection]:
-        """The copies in a photo, best first. `photo` is a path or URL, a file's bytes, or a uint8 RGB or grey array."""
+    def detect(self, photo: PictureSource, min_score: float = DEFAULT_MIN_SCORE) -> list[Detection]:
+        """The copies in a photo, best first."""
         return [detection for detection in self.examine(photo).detections if detection.score >= min_score]
 
-    def examine(self, photo: Photo) -> Examination:
+    def examine(self, photo: PictureSource) -> Examination:
         """The decoded photo, with every candidate down to SCORE_FLOOR."""
         picture = self.read(photo)
         trace = self.trace(picture)
-        detections = (self._detection(find, trace.size, picture) for find in trace.finds if find.score >= SCORE_FLOOR)
+        detections = (
+            self._detection(hypothesis, trace.size, picture)
+            for hypothesis in trace.hypotheses
+            if hypothesis.score >= SCORE_FLOOR
+        )
         return Examination(picture, tuple(detection for detection in detections if detection))
 
-    def read(self, photo: Photo) -> Picture:
-        if isinstance(photo, np.ndarray):
-            return from_array(photo, self._budget.largest_side)
-        if isinstance(photo, bytes):
-            return decode(photo, self._budget.largest_side)
-        try:
-            return decode(files.read(os.fspath(photo)), self._budget.largest_side)
-        except BrokenPhotoError as error:
-            raise BrokenPhotoError(f"{os.fspath(photo)}: {error}") from error
+    def read(self, photo: PictureSource) -> Picture:
+        return read_picture(photo, self._budget.largest_side)
 
     def describe(self, picture: Picture) -> Scene:
         side, features = self._budget.plan(max(picture.width, picture.height))
@@ -89,20 +83,18 @@ class Detector:
         """Load or compile the kernels now, which the first photo would otherwise wait for."""
         self.examine(self.model.preview(self.model.references[0].name))
 
-    def _detection(self, find: Find, size: tuple[int, int], picture: Picture) -> Detection | None:
-        """The part of a find that lies inside the photo, in full-size pixels."""
+    def _detection(self, hypothesis: Hypothesis, size: tuple[int, int], picture: Picture) -> Detection | None:
+        """The part of a hypothesis that lies inside the photo, in full-size pixels."""
         width, height = picture.width, picture.height
-        frame = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
-        outline = cv2.convexHull(((find.outline + 0.5) * (width / size[0], height / size[1])).astype(np.float32))
-        area, inside = cv2.intersectConvexConvex(outline, frame)
-        if not area >= 1:
+        corners = clip_to_frame((hypothesis.outline + 0.5) * (width / size[0], height / size[1]), (width, height))
+        if corners is None:
             return None
-        corners = inside.reshape(-1, 2).astype(np.float64).clip(0, (width, height)).round(1)
+        corners = corners.round(1)
         (left, top), (right, bottom) = corners.min(0).tolist(), corners.max(0).tolist()
         return Detection(
-            object=self.model.objects[find.object].id,
+            object=self.model.objects[hypothesis.object].id,
             box=(left, top, round(right - left, 1), round(bottom - top, 1)),
-            score=round(find.score, 4),
+            score=round(hypothesis.score, 4),
             outline=tuple(map(tuple, corners.tolist())),
-            reference=self.model.references[self.model.views.references[find.view]].name,
+            reference=self.model.references[self.model.views.references[hypothesis.view]].name,
         )

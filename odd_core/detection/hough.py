@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from odd_core.detection.matches import SOURCE_X, SOURCE_Y, TARGET_X, TARGET_Y, XX, XY, YX, YY, Matches
+from odd_core.geometry.matches import SOURCE_X, SOURCE_Y, TARGET_X, TARGET_Y, XX, XY, YX, YY, Matches
 from odd_core.kernels import kernel
 
 _BIN = 0.4  # in position, as a share of the object's size; in size a bin is an octave

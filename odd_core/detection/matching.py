@@ -6,25 +6,25 @@ stands out from the crowd, with a weight, where the paper keeps one mutual match
 
 import numpy as np
 
-from odd_core.detection.matches import Matches, pair_up
 from odd_core.detection.model import Model
 from odd_core.features.extract import Features
+from odd_core.geometry.matches import Matches, pair_up
 from odd_core.kernels import kernel
 
-_NEIGHBOURS = 10  # the last of them stands for chance
-_STEEPNESS = 4.0  # a neighbour a quarter nearer than chance has full weight
+_NEIGHBOURS = 10  # a ratio test against the last of them
+_STEEPNESS = 4.0  # a neighbour a quarter nearer than that one has full weight
 _LEAST_WEIGHT = 0.15
 # A model of one picture would match every feature several times. This many a feature are kept for one view.
 _MOST_FOR_A_VIEW, _FEW_FEATURES = 1.5, 1000
-_PILES = 1 << 17  # the table of piles wraps, so that its size is not the model's
+_BURST_SLOTS = 1 << 17  # the table of bursts is hashed, so that its size is not the model's
 
 
 def match_features(model: Model, features: Features, probes: int, ignored: np.ndarray | None = None) -> Matches:
     """`ignored` marks views to treat as if the model did not have them."""
     nearest, distances = model.index.search(model.projection.apply(features.descriptors), _NEIGHBOURS, probes)
-    nodes, targets, weights = _weigh(nearest, distances)
+    nodes, targets, weights = _soft_ratio_test(nearest, distances)
     views = model.nodes.views.take(nodes)
-    # A picture whose backdrop is shared was not cropped, so only the figure cut from it is the object.
+    # A picture whose backdrop is shared was not cropped, so only the foreground cut from it is the object.
     kept = ~(model.views.shares_backdrop if ignored is None else model.views.shares_backdrop | ignored).take(views)
     most = round(_MOST_FOR_A_VIEW * max(len(features), _FEW_FEATURES))
     for view in np.flatnonzero(np.bincount(views) > most):
@@ -32,26 +32,26 @@ def match_features(model: Model, features: Features, probes: int, ignored: np.nd
         kept[own[np.argpartition(-weights[own], most)[most:]]] = False
     if not kept.all():
         nodes, targets, weights, views = nodes[kept], targets[kept], weights[kept], views[kept]
-    return pair_up(model.nodes, features, nodes, targets, _unpiled(nodes, weights), views)
+    return pair_up(model.nodes, features, nodes, targets, _burstiness_weights(nodes, weights), views)
 
 
 @kernel
-def _weigh(nearest: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _soft_ratio_test(nearest: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     nodes, targets = np.empty(nearest.size, np.int32), np.empty(nearest.size, np.int32)
     weights, count = np.empty(nearest.size, np.float32), 0
     for target in range(len(nearest)):
-        chance = distances[target].max()
+        farthest = distances[target].max()
         for rank, node in enumerate(nearest[target]):
-            weight = min(_STEEPNESS * (chance - distances[target, rank]) / (chance + 1e-3), 1)
+            weight = min(_STEEPNESS * (farthest - distances[target, rank]) / (farthest + 1e-3), 1)
             nodes[count], targets[count], weights[count] = node, target, weight
             count += weight >= _LEAST_WEIGHT and node >= 0
     return nodes[:count], targets[:count], weights[:count]
 
 
 @kernel
-def _unpiled(nodes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Stripes and print pile many features onto one node, so divide by the root of the pile."""
-    piles = np.zeros(_PILES, np.float32)
+def _burstiness_weights(nodes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Stripes and print match one node many times, so divide by the root of that sum (Jegou et al., 2009)."""
+    bursts = np.zeros(_BURST_SLOTS, np.float32)
     for i, node in enumerate(nodes):
-        piles[node % _PILES] += weights[i]
-    return weights / np.sqrt(np.maximum(piles[nodes % _PILES], np.float32(1)))
+        bursts[node % _BURST_SLOTS] += weights[i]
+    return weights / np.sqrt(np.maximum(bursts[nodes % _BURST_SLOTS], np.float32(1)))

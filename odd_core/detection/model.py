@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from odd_core.detection.catalogue import KIND, VERSION, Catalogue, unpack_model
-from odd_core.detection.looks import Look
+from odd_core.detection.templates import Template
 from odd_core.detection.types import ObjectInfo, Reference
-from odd_core.storage import files
-from odd_core.storage.arrays import pack
+from odd_core.io import files
+from odd_core.io.arrays import pack
 from odd_core.vocabulary.neighbours import NeighbourIndex
 from odd_core.vocabulary.projection import Projection
 
@@ -25,12 +25,12 @@ class Nodes(NamedTuple):
     points: np.ndarray  # float32 (n, 2)
     frames: np.ndarray  # float32 (n, 2, 2): scale, orientation and shape
     reaches: np.ndarray  # float16 (n,)
-    on_backdrop: np.ndarray  # bool (n,): beside the figure of an uncropped reference
+    on_backdrop: np.ndarray  # bool (n,): beside the foreground of an uncropped reference
     views: np.ndarray  # int32 (n,)
 
 
 class Views(NamedTuple):
-    """A view is a reference as given, or is derived from one: its negative, or the figure cut out of it."""
+    """A view is a reference as given, or is derived from one: its negative, or the foreground cut out of it."""
 
     references: np.ndarray  # int32 (v,): index into Model.references
     objects: np.ndarray  # int32 (v,): index into Model.objects
@@ -49,7 +49,7 @@ class Model:
     index: NeighbourIndex  # of the nodes' codes
     nodes: Nodes
     views: Views
-    looks: Look
+    templates: Template
     _parts: tuple[Mapping[str, Any], Mapping[str, np.ndarray]]
 
     @classmethod
@@ -65,7 +65,7 @@ class Model:
         def table(kind: Any, name: str) -> Any:
             return kind(*(arrays[f"{name}.{field}"] for field in kind._fields))
 
-        tables = table(Nodes, "nodes"), table(Views, "views"), table(Look, "looks")
+        tables = table(Nodes, "nodes"), table(Views, "views"), table(Template, "looks")
         vocabulary = Projection.from_arrays(arrays), NeighbourIndex.from_arrays(arrays)
         return cls(Catalogue.from_parts(meta, arrays), *vocabulary, *tables, (meta, arrays))
 

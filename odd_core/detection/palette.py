@@ -1,24 +1,24 @@
 """Colour histograms, and placing a solid object by its colours.
 
-A can or a box that has turned carries its print sideways, so the pose of the matches puts the outline beside it.
-Its colours stay the same from every side, and say where it really stands.
+On a rotated 3D object the matched print is off-centre, so the pose puts the outline beside the object. Its colours
+are much the same from every side, so histogram back-projection (Swain and Ballard, 1991) re-centres it.
 """
 
 import math
 
 import numpy as np
 
-from odd_core.detection.linear import compose, scaling, similarity_at
-from odd_core.detection.looks import COLOUR, Look, view_from_grid, warp_colours
+from odd_core.detection.templates import COLOUR, Template, view_from_grid, warp_colours
 from odd_core.features.colour import Colours
+from odd_core.geometry.homography import compose, scaling, similarity_at
 from odd_core.kernels import kernel
 
 _SHADES, _HUES = 4, 12  # bins of brightness, and along each chroma
 BINS = _SHADES * _HUES * _HUES
 _DULL = np.float32(0.25)  # chroma bins are finest below this saturation
-_SPILL = np.float32(0.17)  # what a bin shares with each neighbour
+_SMOOTHING = np.float32(0.17)  # what a bin shares with each neighbour
 _MARGIN = 7  # colour samples that the outline may move by: nearly half the object's size
-_RELUCTANCE = np.float32(0.6 / 16**2)  # the cost of moving, for each squared sample
+_SHIFT_PENALTY = np.float32(0.6 / 16**2)  # the cost of moving, for each squared sample
 # The inside counts a little as surroundings. Else anything would stand out that fills the photo, and so has none.
 _INSIDE_SHARE = 0.03
 _RARE = np.float32(1e-3)
@@ -34,47 +34,49 @@ def histogram(colours: np.ndarray, weights: np.ndarray) -> np.ndarray:
         before = counts.copy()
         lower, upper, onto = before[:-step], before[step:], counts[step:]
         for i in range(len(lower)):
-            counts[i] += _SPILL * (upper[i] - lower[i])
+            counts[i] += _SMOOTHING * (upper[i] - lower[i])
         for i in range(len(lower)):
-            onto[i] += _SPILL * (lower[i] - upper[i])
+            onto[i] += _SMOOTHING * (lower[i] - upper[i])
     return counts / (counts.sum() + np.float32(1e-6))
 
 
 @kernel
-def settle(colours: Colours, look: Look, photo_from_view: np.ndarray, focus: np.ndarray) -> tuple[np.ndarray, float]:
+def place_by_colour(
+    colours: Colours, template: Template, photo_from_view: np.ndarray, support: np.ndarray
+) -> tuple[np.ndarray, float]:
     """The pose, or an undistorted placement near it if the object's colours stand out more there.
 
     Also returns by how much they do: from -1 to 1, the mean over the outline of how much likelier each colour is on
     the object than around it.
     """
-    upright = similarity_at(photo_from_view, focus[0], focus[1])
-    width, height = look.grid[0] * COLOUR, look.grid[1] * COLOUR
-    seen = warp_colours(colours, look, upright, _MARGIN)
-    row, mask = width + 2 * _MARGIN, look.colours[3, : width * height].astype(np.float32) * np.float32(1 / 127)
+    upright = similarity_at(photo_from_view, support[0], support[1])
+    width, height = template.grid[0] * COLOUR, template.grid[1] * COLOUR
+    seen = warp_colours(colours, template, upright, _MARGIN)
+    row, mask = width + 2 * _MARGIN, template.colours[3, : width * height].astype(np.float32) * np.float32(1 / 127)
     around = seen[3].copy()
     for i in range(len(mask)):
         around[(i // width + _MARGIN) * row + i % width + _MARGIN] *= 1 - (1 - _INSIDE_SHARE) * mask[i]
-    ground = histogram(seen, around)
-    odds = (look.palette - ground) / (look.palette + ground + _RARE)
-    belonging = odds[_bins(seen)] * seen[3]
+    surroundings = histogram(seen, around)
+    odds = (template.palette - surroundings) / (template.palette + surroundings + _RARE)
+    back_projection = odds[_bins(seen)] * seen[3]
 
     # All shifts at once: totals[down * row + across] is the sum under the mask moved by (across, down).
     totals = np.zeros(2 * _MARGIN * row + 2 * _MARGIN + 1, np.float32)
     for i in range(len(mask)):
-        moved, weight = belonging[i // width * row + i % width :], mask[i]
+        moved, weight = back_projection[i // width * row + i % width :], mask[i]
         for shift in range(len(totals)):
             totals[shift] += weight * moved[shift]
     best, best_x, best_y, area = -math.inf, 0, 0, mask.sum() + 1e-6
     for y in range(-_MARGIN, _MARGIN + 1):
         for x in range(-_MARGIN, _MARGIN + 1):
-            merit = totals[(y + _MARGIN) * row + x + _MARGIN] / area - _RELUCTANCE * (x * x + y * y)
-            if merit > best:
-                best, best_x, best_y = merit, x, y
-    posed = warp_colours(colours, look, photo_from_view, 0)
+            contrast = totals[(y + _MARGIN) * row + x + _MARGIN] / area - _SHIFT_PENALTY * (x * x + y * y)
+            if contrast > best:
+                best, best_x, best_y = contrast, x, y
+    posed = warp_colours(colours, template, photo_from_view, 0)
     as_posed = (odds[_bins(posed)] * posed[3] * mask).sum() / area
     if as_posed >= best:
         return photo_from_view, as_posed
-    to_view = view_from_grid(look, COLOUR)
+    to_view = view_from_grid(template, COLOUR)
     return compose(upright, scaling(1.0, 1.0, best_x * to_view[0, 0], best_y * to_view[1, 1])), best
 
 

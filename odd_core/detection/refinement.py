@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from odd_core.detection.linear import compose, scaling, solve
-from odd_core.detection.looks import COARSE, FINE, Look, view_from_grid, warp_gray
+from odd_core.detection.templates import COARSE, FINE, Template, view_from_grid, warp_gray
 from odd_core.features.pyramid import Pyramid
+from odd_core.geometry.homography import compose, scaling, solve
 from odd_core.kernels import kernel
 
 _SCHEDULE = ((COARSE, 4), (FINE, 1))  # steps at each size
@@ -18,27 +18,27 @@ _OUTLIER = np.float32(0.7)  # a residual of this many standard deviations counts
 
 
 @kernel
-def refine_pose(pyramid: Pyramid, look: Look, photo_from_view: np.ndarray, focus: np.ndarray) -> np.ndarray:
-    """`focus` is (x, y, radius) in the view: where the matches are, and so where the pixels count most."""
-    from_focus = scaling(focus[2], focus[2], focus[0], focus[1])
-    to_focus = scaling(1 / focus[2], 1 / focus[2], -focus[0] / focus[2], -focus[1] / focus[2])
+def refine_pose(pyramid: Pyramid, template: Template, photo_from_view: np.ndarray, support: np.ndarray) -> np.ndarray:
+    """`support` is (x, y, radius) in the view: where the matches are, and so where the pixels count most."""
+    from_support = scaling(support[2], support[2], support[0], support[1])
+    to_support = scaling(1 / support[2], 1 / support[2], -support[0] / support[2], -support[1] / support[2])
     for side, steps in _SCHEDULE:
-        centred, to_view = centred_grid(look, side, focus), view_from_grid(look, side)
-        across, down = focus[2] / to_view[0, 0], focus[2] / to_view[1, 1]
+        centred, to_view = centred_grid(template, side, support), view_from_grid(template, side)
+        across, down = support[2] / to_view[0, 0], support[2] / to_view[1, 1]
         for _ in range(steps):
-            wanted, seen, usable = paired_grays(pyramid, look, photo_from_view, side, centred[2])
-            step = _step(wanted, seen, usable * centred[2], centred, look.grid[0] * side, across, down)
-            photo_from_view = compose(compose(photo_from_view, from_focus), compose(step, to_focus))
+            expected, seen, usable = paired_grays(pyramid, template, photo_from_view, side, centred[2])
+            step = _step(expected, seen, usable * centred[2], centred, template.grid[0] * side, across, down)
+            photo_from_view = compose(compose(photo_from_view, from_support), compose(step, to_support))
     return photo_from_view
 
 
 @kernel
-def centred_grid(look: Look, side: int, focus: np.ndarray) -> np.ndarray:
-    """float32 (3, n): each sample's offset from the focus, in units of its radius, and a weight that falls with it."""
-    width, to_view = look.grid[0] * side, view_from_grid(look, side)
-    out, row = np.empty((3, width * look.grid[1] * side), np.float32), np.float32(width)
-    across, left = np.float32(to_view[0, 0] / focus[2]), np.float32((to_view[0, 2] - focus[0]) / focus[2])
-    down, top = np.float32(to_view[1, 1] / focus[2]), np.float32((to_view[1, 2] - focus[1]) / focus[2])
+def centred_grid(template: Template, side: int, support: np.ndarray) -> np.ndarray:
+    """float32 (3, n): each sample's offset from the support's centre, in radii, and a weight that falls with it."""
+    width, to_view = template.grid[0] * side, view_from_grid(template, side)
+    out, row = np.empty((3, width * template.grid[1] * side), np.float32), np.float32(width)
+    across, left = np.float32(to_view[0, 0] / support[2]), np.float32((to_view[0, 2] - support[0]) / support[2])
+    down, top = np.float32(to_view[1, 1] / support[2]), np.float32((to_view[1, 2] - support[1]) / support[2])
     for i in range(out.shape[1]):
         v = np.floor((np.float32(np.int32(i)) + np.float32(0.5)) / row)
         x, y = (np.float32(np.int32(i)) - v * row) * across + left, v * down + top
@@ -48,18 +48,18 @@ def centred_grid(look: Look, side: int, focus: np.ndarray) -> np.ndarray:
 
 @kernel
 def paired_grays(
-    pyramid: Pyramid, look: Look, photo_from_view: np.ndarray, side: int, nearness: np.ndarray
+    pyramid: Pyramid, template: Template, photo_from_view: np.ndarray, side: int, window: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The template and the photo on its grid, both standardised near the focus, and where both show the object."""
-    template = look.fine if side == FINE else look.coarse
-    seen, usable = warp_gray(pyramid, look, photo_from_view, side)
-    wanted, weights = np.empty_like(seen), np.empty_like(seen)
+    """The template and the photo on its grid, both standardised near the support, and where both show the object."""
+    pixels = template.fine if side == FINE else template.coarse
+    seen, usable = warp_gray(pyramid, template, photo_from_view, side)
+    expected, weights = np.empty_like(seen), np.empty_like(seen)
     for i in range(len(seen)):
-        usable[i] *= np.float32(template[1, i]) * np.float32(1 / 255)
-        wanted[i], weights[i] = template[0, i], usable[i] * nearness[i]
-    _standardise(wanted, weights)
+        usable[i] *= np.float32(pixels[1, i]) * np.float32(1 / 255)
+        expected[i], weights[i] = pixels[0, i], usable[i] * window[i]
+    _standardise(expected, weights)
     _standardise(seen, weights)
-    return wanted, seen, usable
+    return expected, seen, usable
 
 
 @kernel
@@ -78,7 +78,7 @@ def _standardise(values: np.ndarray, weights: np.ndarray) -> None:
 
 @kernel
 def _step(
-    wanted: np.ndarray,
+    expected: np.ndarray,
     seen: np.ndarray,
     weights: np.ndarray,
     centred: np.ndarray,
@@ -86,17 +86,17 @@ def _step(
     across: float,
     down: float,
 ) -> np.ndarray:
-    """The affine update in the focus's coordinates, whose unit is `across` by `down` samples."""
-    count = len(wanted) - 2 * width
+    """The affine update in the support's coordinates, whose unit is `across` by `down` samples."""
+    count = len(expected) - 2 * width
     terms, weighted = np.empty((7, count), np.float32), np.empty((6, count), np.float32)
-    both, x_scale, y_scale = wanted + seen, np.float32(across / 4), np.float32(down / 4)
+    both, x_scale, y_scale = expected + seen, np.float32(across / 4), np.float32(down / 4)
     for i in range(count):
         at = np.uintp(i + width)
         dx, dy = (
             (both[at + np.uintp(1)] - both[at - np.uintp(1)]) * x_scale,
             (both[at + np.uintp(width)] - both[i]) * y_scale,
         )
-        terms[2, i], terms[5, i], terms[6, i] = dx, dy, wanted[at] - seen[at]
+        terms[2, i], terms[5, i], terms[6, i] = dx, dy, expected[at] - seen[at]
     for axis in range(2):
         for i in range(count):
             at = np.uintp(i + width)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from odd_core.detection.candidates import Candidates
-from odd_core.detection.linear import stretches, transfer
-from odd_core.detection.verification import Agreement
+from odd_core.detection.verification import PhotometricEvidence
+from odd_core.geometry.homography import stretches, transfer
 from odd_core.kernels import kernel
 
 
@@ -18,7 +18,7 @@ class Terms(NamedTuple):
     matches: float
     objects: float
     rival: float  # the matches of another object in the same place
-    backdrop: float  # the matches lie beside the figure of an uncropped reference, and the rest differs
+    backdrop: float  # the matches lie beside the foreground of an uncropped reference, and the rest differs
     # The pose. Chance turns and slants a pose every way; photographers seldom do.
     size: float
     upright: float
@@ -64,7 +64,7 @@ def probabilities(evidence: np.ndarray, weights: Terms = WEIGHTS) -> np.ndarray:
 @kernel
 def weigh_evidence(
     candidates: Candidates,
-    seen: Agreement,
+    seen: PhotometricEvidence,
     outlines: np.ndarray,
     sizes: np.ndarray,
     objects: np.ndarray,
@@ -74,7 +74,7 @@ def weigh_evidence(
     evidence = np.empty((len(outlines), _TERMS))
     rivals = _strongest_rivals(outlines, objects[candidates.views], candidates.weights)
     for i, view in enumerate(candidates.views):
-        _, _, xx, xy, yx, yy = transfer(seen.poses[i], candidates.foci[i, 0], candidates.foci[i, 1])
+        _, _, xx, xy, yx, yy = transfer(seen.poses[i], candidates.supports[i, 0], candidates.supports[i, 1])
         longer, shorter = stretches(xx, xy, yx, yy)
         flat = 1.0 * artwork[view]
         terms = Terms(

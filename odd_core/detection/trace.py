@@ -1,4 +1,4 @@
-"""What a method returns: its finds, and the stages that led to them."""
+"""What a method returns: its hypotheses, and the stages that led to them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from odd_core.detection.hough import Votes
-from odd_core.detection.matches import Matches
+from odd_core.geometry.matches import Matches
 
 
 @dataclass(frozen=True)
-class Find:
+class Hypothesis:
     """A possible copy of an object."""
 
     object: int  # index into Model.objects
@@ -33,8 +33,8 @@ class Trace:
     """Coordinates are the scene's pixels. A method leaves out the stages that it does not have."""
 
     size: tuple[int, int]  # of the scene
-    finds: Sequence[Find]  # best first, after suppression and merging
-    candidates: Sequence[Find] = ()  # before them
+    hypotheses: Sequence[Hypothesis]  # best first, after suppression and merging
+    candidates: Sequence[Hypothesis] = ()  # before them
     matches: Matches | None = None
     edges: Callable[[], np.ndarray] | None = None  # gives int (n, 2): the pairs of matches that the graph joins
     votes: Votes | None = None

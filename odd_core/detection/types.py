@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from odd_core.geometry.boxes import Box
+
 DEFAULT_MIN_SCORE = 0.5
 SCORE_FLOOR = 0.05  # results keep candidates down to here, for curves and for a lower threshold later
-
-Box = tuple[float, float, float, float]  # x, y, width, height
 
 
 class Method(StrEnum):

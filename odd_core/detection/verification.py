@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from odd_core.detection.candidates import Candidates
-from odd_core.detection.linear import transfer
-from odd_core.detection.looks import COLOUR, FINE, Look, look_of, warp_colours
-from odd_core.detection.palette import settle
+from odd_core.detection.palette import place_by_colour
 from odd_core.detection.refinement import centred_grid, paired_grays, refine_pose
+from odd_core.detection.templates import COLOUR, FINE, Template, template_of, warp_colours
 from odd_core.features.colour import Colours
 from odd_core.features.pyramid import Pyramid
+from odd_core.geometry.homography import transfer
 from odd_core.kernels import kernel
 
 _FIRM = 25  # a pose that rests on matches in this many places needs no refining
@@ -22,7 +22,7 @@ _EVEN = 0.0005  # likewise for the variance of chroma
 _DULL = 0.02  # and for its square
 
 
-class Agreement(NamedTuple):
+class PhotometricEvidence(NamedTuple):
     """One entry a candidate. The colour measures are zero where either picture is black and white."""
 
     poses: np.ndarray  # float64 (n, 3, 3): photo_from_view, refined
@@ -36,27 +36,27 @@ class Agreement(NamedTuple):
 
 
 @kernel
-def verify(pyramid: Pyramid, colours: Colours, looks: Look, candidates: Candidates) -> Agreement:
+def verify(pyramid: Pyramid, colours: Colours, templates: Template, candidates: Candidates) -> PhotometricEvidence:
     poses, placements = candidates.poses.copy(), candidates.poses.copy()
     corners, edges, visible, pattern, hue, contrast = np.zeros((6, len(poses)))
     for i, view in enumerate(candidates.views):
-        look, focus = look_of(looks, view), candidates.foci[i]
-        nearness = centred_grid(look, FINE, focus)[2]
-        corners[i], edges[i], visible[i] = _compare_gradients(pyramid, look, poses[i], nearness)
+        template, support = template_of(templates, view), candidates.supports[i]
+        window = centred_grid(template, FINE, support)[2]
+        corners[i], edges[i], visible[i] = _compare_gradients(pyramid, template, poses[i], window)
         if candidates.places[i] < _FIRM:
-            refined = refine_pose(pyramid, look, poses[i], focus)
-            measures = _compare_gradients(pyramid, look, refined, nearness)
+            refined = refine_pose(pyramid, template, poses[i], support)
+            measures = _compare_gradients(pyramid, template, refined, window)
             if measures[0] > corners[i]:
                 poses[i], (corners[i], edges[i], visible[i]) = refined, measures
         placements[i] = poses[i]
-        if colours.colourful and look.colourful[0]:
-            pattern[i], hue[i] = _compare_colours(colours, look, poses[i], focus)
-            placements[i], contrast[i] = settle(colours, look, poses[i], focus)
-    return Agreement(poses, placements, corners, edges, visible, pattern, hue, contrast)
+        if colours.colourful and template.colourful[0]:
+            pattern[i], hue[i] = _compare_colours(colours, template, poses[i], support)
+            placements[i], contrast[i] = place_by_colour(colours, template, poses[i], support)
+    return PhotometricEvidence(poses, placements, corners, edges, visible, pattern, hue, contrast)
 
 
 @kernel
-def outline(candidates: Candidates, seen: Agreement, view_outlines: np.ndarray) -> np.ndarray:
+def outline(candidates: Candidates, seen: PhotometricEvidence, view_outlines: np.ndarray) -> np.ndarray:
     """float64 (n, corners, 2): each candidate's outline in the photo.
 
     The pose is right for a flat object. Where it explains little of the picture, the object is taken for a solid that
@@ -73,12 +73,12 @@ def outline(candidates: Candidates, seen: Agreement, view_outlines: np.ndarray) 
 
 @kernel
 def _compare_gradients(
-    pyramid: Pyramid, look: Look, pose: np.ndarray, nearness: np.ndarray
+    pyramid: Pyramid, template: Template, pose: np.ndarray, window: np.ndarray
 ) -> tuple[float, float, float]:
     """Returns Agreement's `corners`, `edges` and `visible`."""
-    wanted, seen, usable = paired_grays(pyramid, look, pose, FINE, nearness)
-    width = look.grid[0] * FINE
-    products = _gradient_products(wanted, seen, width)
+    expected, seen, usable = paired_grays(pyramid, template, pose, FINE, window)
+    width = template.grid[0] * FINE
+    products = _gradient_products(expected, seen, width)
     corners = shared = own = other = 0.0
     columns = np.empty((len(products), width), np.float32)
     for top in range(0, len(seen), FINE * width):
@@ -97,7 +97,7 @@ def _compare_gradients(
             weaker = xx + yy - math.sqrt((xx - yy) ** 2 + xy * xy)  # twice the smaller eigenvalue
             corners += weight * max(weaker, 0) * max(xx + yy, 0) / norm**2
             shared, own, other = shared + weight * (xx + yy), own + weight * energy, other + weight * seen_energy
-    return corners, shared / (math.sqrt(own * other) + _BLANK), 255 * usable.sum() / (look.fine[1].sum() + 1)
+    return corners, shared / (math.sqrt(own * other) + _BLANK), 255 * usable.sum() / (template.fine[1].sum() + 1)
 
 
 @kernel
@@ -115,21 +115,23 @@ def _gradient_products(a: np.ndarray, b: np.ndarray, width: int) -> np.ndarray:
 
 
 @kernel
-def _compare_colours(colours: Colours, look: Look, pose: np.ndarray, focus: np.ndarray) -> tuple[float, float]:
+def _compare_colours(
+    colours: Colours, template: Template, pose: np.ndarray, support: np.ndarray
+) -> tuple[float, float]:
     """Returns Agreement's `pattern` and `hue`."""
-    seen = warp_colours(colours, look, pose, 0)
-    wanted = look.colours[:, : seen.shape[1]].astype(np.float32) * np.float32(1 / 127)
-    whole = wanted[3] * seen[3]
-    near = whole * centred_grid(look, COLOUR, focus)[2]
+    seen = warp_colours(colours, template, pose, 0)
+    expected = template.colours[:, : seen.shape[1]].astype(np.float32) * np.float32(1 / 127)
+    whole = expected[3] * seen[3]
+    near = whole * centred_grid(template, COLOUR, support)[2]
     whole, near = whole / (whole.sum() + np.float32(1e-6)), near / (near.sum() + np.float32(1e-6))
     own, other, shared = (
-        wanted[1] ** 2 + wanted[2] ** 2,
+        expected[1] ** 2 + expected[2] ** 2,
         seen[1] ** 2 + seen[2] ** 2,
-        wanted[1] * seen[1] + wanted[2] * seen[2],
+        expected[1] * seen[1] + expected[2] * seen[2],
     )
     red, yellow, seen_red, seen_yellow = (
-        _dot(near, wanted[1]),
-        _dot(near, wanted[2]),
+        _dot(near, expected[1]),
+        _dot(near, expected[2]),
         _dot(near, seen[1]),
         _dot(near, seen[2]),
     )

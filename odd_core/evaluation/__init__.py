@@ -1,1 +1,1 @@
-"""Scoring results against labels, and planning references."""
+"""Scoring results against labels."""

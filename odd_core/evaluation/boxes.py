@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from odd_core.detection.types import Box
+from odd_core.geometry.boxes import Box, intersection_area, iou
 
 SAME_BOX = 0.5  # the intersection over union from which a box counts as right
 COCO_OVERLAPS = np.linspace(0.5, 0.95, 10)
@@ -14,21 +14,21 @@ COCO_MOST_BOXES = 100  # of one object in one photo
 Verdicts = tuple[bool | None, ...]  # for each of COCO_OVERLAPS: right, wrong, or None for ignored
 
 
-def overlap(found: Box, labelled: Box | None, crowd: bool = False) -> float:
+def label_overlap(found: Box, labelled: Box | None, crowd: bool = False) -> float:
     """Return the intersection over the union, or for a crowd over the found box. A label without a box fits any."""
     if labelled is None:
         return 1.0
-    width = min(found[0] + found[2], labelled[0] + labelled[2]) - max(found[0], labelled[0])
-    height = min(found[1] + found[3], labelled[1] + labelled[3]) - max(found[1], labelled[1])
-    shared, area = max(width, 0) * max(height, 0), found[2] * found[3]
-    return shared and shared / (area if crowd else area + labelled[2] * labelled[3] - shared)
+    if not crowd:
+        return iou(found, labelled)
+    shared = intersection_area(found, labelled)
+    return shared and shared / (found[2] * found[3])
 
 
 def pair_off(found: Sequence[Box], labelled: Sequence[Box | None], least: float = SAME_BOX) -> list[bool]:
     """Return whether each found box, best score first, gets a labelled box of its own that it overlaps by `least`."""
     left, paired = list(labelled), []
     for box in found:
-        overlaps = [overlap(box, label) for label in left]
+        overlaps = [label_overlap(box, label) for label in left]
         paired.append(max(overlaps, default=0) >= least)
         if paired[-1]:
             del left[overlaps.index(max(overlaps))]
@@ -38,7 +38,7 @@ def pair_off(found: Sequence[Box], labelled: Sequence[Box | None], least: float 
 def coco_verdicts(found: Sequence[Box], labelled: Sequence[Box | None], crowds: Sequence[Box | None]) -> list[Verdicts]:
     """Judge found boxes, best score first, as COCO does: one that only fits a crowd is ignored."""
     found = found[:COCO_MOST_BOXES]
-    in_crowd = [max((overlap(box, crowd, crowd=True) for crowd in crowds), default=0) for box in found]
+    in_crowd = [max((label_overlap(box, crowd, crowd=True) for crowd in crowds), default=0) for box in found]
     by_overlap = (
         [
             True if paired else None if share >= least else False

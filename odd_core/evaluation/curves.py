@@ -8,7 +8,7 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Confusion:
+class ConfusionMatrix:
     """Counts of (photo, object) pairs. A ratio of nothing to nothing is zero."""
 
     tp: int
@@ -50,10 +50,10 @@ class Curve:
         tp, fp = (np.cumsum([claims.get((score, right), 0) for score in scores]) for right in (True, False))
         return cls(np.array(scores), tp, fp, positives, negatives)
 
-    def at(self, threshold: float) -> Confusion:
+    def at(self, threshold: float) -> ConfusionMatrix:
         step = np.count_nonzero(self.scores >= threshold) - 1
         tp, fp = int(self.tp[step]), int(self.fp[step])
-        return Confusion(tp, fp, self.positives - tp, self.negatives - fp)
+        return ConfusionMatrix(tp, fp, self.positives - tp, self.negatives - fp)
 
     def best_threshold(self, beta: float = 1.0) -> float | None:
         """Return a threshold with the highest F-beta, or None if no claim is right.

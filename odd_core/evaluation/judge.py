@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from odd_core.detection.types import DEFAULT_MIN_SCORE, Box, Detection
-from odd_core.evaluation.boxes import coco_verdicts, overlap, pair_off
+from odd_core.detection.types import DEFAULT_MIN_SCORE, Detection
+from odd_core.evaluation.boxes import coco_verdicts, label_overlap, pair_off
 from odd_core.evaluation.tally import OVERLAP_STEPS, Mistake, ObjectTally, Tally
 from odd_core.evaluation.truth import Truth
 from odd_core.formats.coco import Annotation
+from odd_core.geometry.boxes import Box
 from odd_core.storage.results import Row
 
 SHAPE_TOLERANCE = 0.02  # how far the proportions of a resized photo may be from the original's
@@ -88,7 +89,7 @@ def _count_copies(counts: ObjectTally, shown: list[Box], copies: list[Box | None
     counts.shown_copies += len(shown)
     counts.right_copies += sum(pair_off(shown, copies))
     if shown and copies and None not in copies:
-        counts.overlaps[int(OVERLAP_STEPS * max(overlap(shown[0], box) for box in copies))] += 1
+        counts.overlaps[int(OVERLAP_STEPS * max(label_overlap(shown[0], box) for box in copies))] += 1
 
 
 def _count_boxes(

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from odd_core.errors import OddError
 from odd_core.formats.coco import Annotation, LabelledPhoto, Labels, parse_coco
 from odd_core.imaging.kinds import PHOTO_SUFFIXES, VIDEO_SUFFIXES
-from odd_core.storage import files
+from odd_core.io import files
 
 SEPARATORS = ",;\t|"
 PHOTO_HEADER = re.compile(r"(photo|image|picture|file)s?([ _-]?(name|path))?|path", re.IGNORECASE)

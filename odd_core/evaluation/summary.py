@@ -8,7 +8,7 @@ import numpy as np
 
 from odd_core.detection.types import SCORE_FLOOR
 from odd_core.evaluation.boxes import SAME_BOX, coco_precisions
-from odd_core.evaluation.curves import Confusion, Curve
+from odd_core.evaluation.curves import ConfusionMatrix, Curve
 from odd_core.evaluation.judge import Judge
 from odd_core.evaluation.table import NOTES
 from odd_core.evaluation.tally import OVERLAP_STEPS, Mistake, ObjectTally, Tally
@@ -64,7 +64,7 @@ def summarise(tally: Tally, judge: Judge, beta: float = 1.0) -> Evaluation:
     return Evaluation(whole, tally.misses, tally.false_alarms)
 
 
-def _measures(counts: Confusion, beta: float) -> Figures:
+def _measures(counts: ConfusionMatrix, beta: float) -> Figures:
     return {
         "f1": counts.f(),
         "precision": counts.precision,

@@ -4,8 +4,9 @@ import heapq
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, fields
 
-from odd_core.detection.types import Box, Detection
+from odd_core.detection.types import Detection
 from odd_core.evaluation.boxes import Verdicts
+from odd_core.geometry.boxes import Box
 
 WORST_KEPT = 24
 OVERLAP_STEPS = 1000  # overlaps are counted in whole steps, so that their sum does not depend on the order

@@ -1,19 +1,18 @@
 """Tying the names in labels to the photos and objects in results."""
 
-import posixpath
 from collections.abc import Iterable
 from dataclasses import replace
 
 from odd_core.detection.types import ObjectInfo
-from odd_core.formats.coco import LabelledPhoto, Labels
+from odd_core.formats.coco import Labels
+from odd_core.formats.label_paths import PhotoLookup
 from odd_core.spelling import folded
 
 
-class Truth:
+class Truth(PhotoLookup):
     """Labels in the terms of a model: one entry a photo, with objects under their ids.
 
     Attributes:
-        photos: The labelled photos in the order of the file. A photo's place here is its number.
         objects: The ids of everything that is labelled or was looked for, sorted.
         unknown_objects: Labelled, but never looked for.
         unlabelled_objects: Looked for, but not mentioned by the labels.
@@ -24,33 +23,14 @@ class Truth:
         by_spelling = _unambiguous(known.items()) | _unambiguous(zip(known, known, strict=True))
         ids = {name: name if name in known else by_spelling.get(folded(name), name) for name in labels.objects}
 
-        merged: dict[str, LabelledPhoto] = {}
-        for photo in labels.photos:
-            annotations = tuple(replace(label, object=ids[label.object]) for label in photo.annotations)
-            earlier = merged.get(tail := _tail(photo.name), LabelledPhoto(photo.name))
-            merged[tail] = replace(photo, annotations=earlier.annotations + annotations)
-
-        self.photos = tuple(merged.values())
+        super().__init__(
+            replace(photo, annotations=tuple(replace(label, object=ids[label.object]) for label in photo.annotations))
+            for photo in labels.photos
+        )
         labelled = {label.object for photo in self.photos for label in photo.annotations if not label.crowd}
         self.objects = tuple(sorted(labelled | known.keys()))
         self.unknown_objects = tuple(sorted(labelled - known.keys()))
         self.unlabelled_objects = tuple(sorted(known.keys() - ids.values()))
-        self._exact = {tail: number for number, tail in enumerate(merged)}
-        self._folded = {folded(tail): number for tail, number in self._exact.items()}
-
-    def number_of(self, path: str) -> int | None:
-        """Return the number of the label that spells out most of the end of `path`, in any letter case."""
-        parts = path.split("/")
-        for start in range(len(parts)):
-            tail = "/".join(parts[start:])
-            if (number := self._exact.get(tail, self._folded.get(folded(tail)))) is not None:
-                return number
-        return None
-
-
-def _tail(name: str) -> str:
-    """Return a label's path without the steps, such as ./ and ../, that no full path ends with."""
-    return name if "://" in name else "/".join(part for part in posixpath.normpath(name).split("/") if part != "..")
 
 
 def _unambiguous(spellings: Iterable[tuple[str, str]]) -> dict[str, str]:

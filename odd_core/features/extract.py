@@ -6,7 +6,7 @@ import numpy as np
 
 from odd_core.features import sift
 from odd_core.features.affine import affine_frames
-from odd_core.features.hessian import find_peaks
+from odd_core.features.hessian import detect_keypoints
 from odd_core.features.pyramid import Pyramid, build_pyramid
 from odd_core.kernels import kernel
 
@@ -36,11 +36,11 @@ def extract(gray: np.ndarray, count: int, mask: np.ndarray | None = None) -> Fea
 
 
 def extract_from(pyramid: Pyramid, count: int, mask: np.ndarray | None = None) -> Features:
-    peaks = find_peaks(pyramid)
+    peaks = detect_keypoints(pyramid)
     if mask is not None:
         x, y = peaks[:, :2].round().astype(np.intp).T
         peaks = peaks[mask[y, x] != 0]
-    ranked = peaks.take(np.argsort(-_merits(peaks, pyramid.octaves[:1, 1:].max(initial=1)))[:count], axis=0)
+    ranked = peaks.take(np.argsort(-_priorities(peaks, pyramid.octaves[:1, 1:].max(initial=1)))[:count], axis=0)
     points, frames = affine_frames(pyramid, ranked, count)
     return Features(points, frames, sift.describe(pyramid, points, frames))
 
@@ -60,15 +60,15 @@ def inverted(features: Features) -> Features:
 
 
 @kernel
-def _merits(peaks: np.ndarray, long_side: int) -> np.ndarray:
+def _priorities(peaks: np.ndarray, long_side: int) -> np.ndarray:
     """Strong and large peaks come first, but less so in a busy part of the picture, lest it take every feature."""
-    merits = np.sqrt(peaks[:, 3] * np.sqrt(peaks[:, 2]))
+    priorities = np.sqrt(peaks[:, 3] * np.sqrt(peaks[:, 2]))
     cells = np.empty(len(peaks), np.intp)
-    busyness = np.zeros(_GRID * _GRID, np.float32)
+    density = np.zeros(_GRID * _GRID, np.float32)
     for i in range(len(peaks)):
         cells[i] = int(peaks[i, 1] * _GRID / long_side) * _GRID + int(peaks[i, 0] * _GRID / long_side)
-        busyness[cells[i]] += merits[i]
-    floor = np.float32(0.25) * busyness.sum() / len(busyness)
+        density[cells[i]] += priorities[i]
+    floor = np.float32(0.25) * density.sum() / len(density)
     for i in range(len(peaks)):
-        merits[i] /= np.sqrt(busyness[cells[i]] + floor)
-    return merits
+        priorities[i] /= np.sqrt(density[cells[i]] + floor)
+    return priorities

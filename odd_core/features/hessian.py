@@ -12,7 +12,7 @@ _PIXELS_PER_PEAK = 8  # no picture has peaks more densely than this
 
 
 @kernel
-def find_peaks(pyramid: Pyramid) -> np.ndarray:
+def detect_keypoints(pyramid: Pyramid) -> np.ndarray:
     """Return float32 (n, 4): x, y and sigma in the picture's pixels, and the response."""
     if not len(pyramid.octaves):
         return np.empty((0, 4), np.float32)

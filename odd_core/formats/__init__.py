@@ -1,1 +1,1 @@
-"""Files that other programs and people read."""
+"""Codecs for the files of other programs: bytes to values and back."""

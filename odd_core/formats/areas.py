@@ -1,6 +1,6 @@
 """Boxes as fractions of a picture, which is how YOLO and XMP regions give them."""
 
-from odd_core.detection.types import Box
+from odd_core.geometry.boxes import Box
 
 Area = tuple[float, float, float, float]
 """Centre x, centre y, width and height."""

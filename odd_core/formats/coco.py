@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from odd_core.errors import OddError
+from odd_core.geometry.boxes import Box
 
 T = TypeVar("T")
 
@@ -17,7 +18,7 @@ class Annotation:
     """One copy of an object in a photo."""
 
     object: str
-    box: tuple[float, float, float, float] | None = None  # x, y, width, height in the photo as displayed
+    box: Box | None = None  # x, y, width, height in the photo as displayed
     crowd: bool = False  # COCO's `iscrowd`: finding it is neither right nor wrong
 
 
@@ -91,7 +92,7 @@ def _name_and_size(image: dict[str, Any]) -> tuple[str, tuple[int, int] | None]:
     return _text(image, "file_name").replace("\\", "/"), (width, height) if min(width, height) > 0 else None
 
 
-def _box(bbox: Any) -> tuple[float, float, float, float] | None:
+def _box(bbox: Any) -> Box | None:
     if not bbox:
         return None
     if isinstance(bbox, list) and len(bbox) == 4:

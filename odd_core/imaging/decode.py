@@ -3,7 +3,8 @@
 import io
 import threading
 import warnings
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -48,29 +49,28 @@ class Picture:
 
 def decode(data: bytes, long_side: int) -> Picture:
     """Decode a photo to `long_side` pixels at most, or raise BrokenPhotoError with the cause."""
-    try:
-        with open_image(data) as image:
-            width, height = image.size
-            if width * height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            scale = _JPEG_SLACK * long_side / max(width, height)
-            is_jpeg = image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale)))) is not None
-            # A progressive JPEG is held whole, however small it comes out.
-            held = image.width * image.height if is_jpeg and not image.info.get("progressive") else width * height
-            with _large_decode if held > _LARGE_PIXELS else nullcontext():
-                own = _jpeg_pixels if is_jpeg else _webp_pixels if image.format == "WEBP" else None
-                pixels = own(data, image, long_side) if own else _pixels(image, long_side)
-                metadata = read_metadata(image)
-                if not is_jpeg:
-                    width, height = image.size  # Pillow turns a TIFF upright as it loads it
-                image.close()
-    except Image.DecompressionBombError:
-        raise BrokenPhotoError(f"larger than the limit of {MAX_PIXELS // 10**6} megapixels") from None
-    except (OddError, MemoryError):
-        raise
-    except Exception as error:  # decoders raise all kinds of things on damaged data
-        raise BrokenPhotoError(f"damaged or truncated: {' '.join(str(error).split())}") from error
+    with _damage_explained(), open_image(data) as image:
+        width, height = _checked_size(image)
+        scale = _JPEG_SLACK * long_side / max(width, height)
+        is_jpeg = image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale)))) is not None
+        # A progressive JPEG is held whole, however small it comes out.
+        held = image.width * image.height if is_jpeg and not image.info.get("progressive") else width * height
+        with _large_decode if held > _LARGE_PIXELS else nullcontext():
+            own = _jpeg_pixels if is_jpeg else _webp_pixels if image.format == "WEBP" else None
+            pixels = own(data, image, long_side) if own else _pixels(image, long_side)
+            metadata = read_metadata(image)
+            if not is_jpeg:
+                width, height = image.size  # Pillow turns a TIFF upright as it loads it
+            image.close()
     return _picture(pixels, width, height, metadata)
+
+
+def from_image(image: Image.Image, long_side: int) -> Picture:
+    """Take a Pillow image in any mode, turned as its EXIF says. The image stays as it is."""
+    with _damage_explained():
+        _checked_size(image)
+        pixels = _pixels(image, long_side)
+    return _picture(pixels, *image.size, read_metadata(image))
 
 
 def from_array(pixels: np.ndarray, long_side: int) -> Picture:
@@ -97,6 +97,24 @@ def open_image(data: bytes) -> Image.Image:
             _register_heic()
             return Image.open(io.BytesIO(data), formats=["HEIF"])
         raise BrokenPhotoError("not a JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF or HEIC picture") from None
+
+
+def _checked_size(image: Image.Image) -> tuple[int, int]:
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    return image.size
+
+
+@contextmanager
+def _damage_explained() -> Iterator[None]:
+    try:
+        yield
+    except Image.DecompressionBombError:
+        raise BrokenPhotoError(f"larger than the limit of {MAX_PIXELS // 10**6} megapixels") from None
+    except (OddError, MemoryError):
+        raise
+    except Exception as error:  # decoders raise all kinds of things on damaged data
+        raise BrokenPhotoError(f"damaged or truncated: {' '.join(str(error).split())}") from error
 
 
 @cache

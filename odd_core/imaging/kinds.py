@@ -1,5 +1,7 @@
 """Which files are photos, and how large they may be. Suffixes are in lower case."""
 
+from odd_core.errors import BrokenPhotoError
+
 PHOTO_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif"}
     | {".heic", ".heif", ".hif"}
@@ -17,3 +19,22 @@ PICTURE_SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES | _RAW_SUFFIXES | _OTHER_SUFF
 
 MAX_PIXELS = 260_000_000  # above a 200 MP phone photo
 MAX_BYTES = 512 * 2**20
+
+
+def suffix(path: str) -> str:
+    """In lower case, with its dot."""
+    _, dot, extension = path.rpartition(".")
+    return dot + extension.lower() if dot and "/" not in extension else ""
+
+
+def is_media(path: str) -> bool:
+    return suffix(path) in PHOTO_SUFFIXES or is_video(path)
+
+
+def is_video(path: str) -> bool:
+    return suffix(path) in VIDEO_SUFFIXES
+
+
+def check_file_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise BrokenPhotoError(f"too large: {size >> 20:,} MiB, over {MAX_BYTES >> 20} MiB")

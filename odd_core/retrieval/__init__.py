@@ -1,1 +1,1 @@
-"""Search by picture and near-duplicates."""
+"""Search by picture."""

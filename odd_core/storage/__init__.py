@@ -1,1 +1,1 @@
-"""Folders, buckets and what odd keeps in them."""
+"""What odd keeps about a collection: listings, results, corrections and tags."""

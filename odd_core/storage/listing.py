@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from odd_core.imaging.kinds import PHOTO_SUFFIXES, VIDEO_SUFFIXES
-from odd_core.storage import files
-from odd_core.storage.system import FileInfo, StorageError
-from odd_core.storage.tally import Tally
+from odd_core.imaging.kinds import PHOTO_SUFFIXES, VIDEO_SUFFIXES, is_media, suffix
+from odd_core.io import files
+from odd_core.io.filesystem import FileInfo, StorageError
+from odd_core.storage.ledger.summary import RunSummary
 
 SYSTEM_NAMES = frozenset(
     {
@@ -23,7 +23,7 @@ SYSTEM_NAMES = frozenset(
 _OWN_SUFFIXES = (".xmp", ".odd", ".json", ".jsonl", ".parquet", ".html")  # odd writes these, so they go uncounted.
 
 
-class Listed(NamedTuple):
+class ListedFile(NamedTuple):
     root: str
     path: str
     size: int
@@ -111,45 +111,31 @@ class Sources:
         """The folder whose listing reaches `path`, if any."""
         return self.rules.root_of(path, self.folders)
 
-    def list_folder(self, folder: str, tally: Tally, unreadable: list[str]) -> Iterator[Listed]:
-        """The photos and videos in one of `folders`. Other files go into `tally`, unlistable paths into both."""
+    def list_folder(self, folder: str, summary: RunSummary, unreadable: list[str]) -> Iterator[ListedFile]:
+        """The photos and videos in one of `folders`. Other files go into `summary`, unlistable paths into both."""
 
         def note(path: str, error: StorageError) -> None:
             unreadable.append(path)
-            tally.add_problem("unlistable", path, str(error))
+            summary.add_problem("unlistable", path, str(error))
 
         root = folder.rstrip("/")
         for path, size, version in files.walk(folder, self.rules.skipper(folder), note):
             kind = suffix(path)
             wanted = kind in PHOTO_SUFFIXES or (self.videos and kind in VIDEO_SUFFIXES)
             if wanted or kind in VIDEO_SUFFIXES:
-                yield Listed(root, path[len(root) + 1 :], size, version, wanted)
+                yield ListedFile(root, path[len(root) + 1 :], size, version, wanted)
             if not wanted and kind not in _OWN_SUFFIXES:
-                tally.passed_over[kind] += 1
+                summary.passed_over[kind] += 1
 
-    def list_named(self, tally: Tally) -> Iterable[Listed]:
+    def list_named(self, summary: RunSummary) -> Iterable[ListedFile]:
         """The files named one by one. Those without a suffix are taken for photos."""
         for path, size, version in self.named:
             kind = suffix(path)
             if not kind or is_media(path):
                 root, _, name = path.rpartition("/")
-                yield Listed(root, name, size, version)
+                yield ListedFile(root, name, size, version)
             elif kind not in _OWN_SUFFIXES and self.root_of(path) is None:
-                tally.passed_over[kind] += 1
-
-
-def suffix(path: str) -> str:
-    """In lower case, with its dot."""
-    _, dot, extension = path.rpartition(".")
-    return dot + extension.lower() if dot and "/" not in extension else ""
-
-
-def is_media(path: str) -> bool:
-    return suffix(path) in PHOTO_SUFFIXES or is_video(path)
-
-
-def is_video(path: str) -> bool:
-    return suffix(path) in VIDEO_SUFFIXES
+                summary.passed_over[kind] += 1
 
 
 def _normal(text: str) -> str:

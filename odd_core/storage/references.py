@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 from odd_core.detection.types import ObjectInfo, Reference
 from odd_core.errors import OddError
-from odd_core.evaluation.truth import Truth
 from odd_core.formats.coco import LabelledPhoto, parse_coco
+from odd_core.formats.label_paths import PhotoLookup
 from odd_core.formats.object_file import parse_object_file
-from odd_core.imaging.kinds import MAX_BYTES, PHOTO_SUFFIXES, PICTURE_SUFFIXES
+from odd_core.imaging.kinds import MAX_BYTES, PHOTO_SUFFIXES, PICTURE_SUFFIXES, suffix
+from odd_core.io import files
+from odd_core.io.filesystem import FileInfo, StorageError
 from odd_core.spelling import folded
-from odd_core.storage import files
-from odd_core.storage.listing import Selection, suffix
-from odd_core.storage.system import FileInfo, StorageError
+from odd_core.storage.listing import Selection
 
 MAX_REFERENCES = 50_000
 OBJECT_FILE = "object.toml"
@@ -35,17 +35,17 @@ class Skipped:
     cause: str
 
 
-Found = ReferenceFile | ObjectInfo | Skipped
+TrainingInput = ReferenceFile | ObjectInfo | Skipped
 
 
-def find_references(path: str, boxes: str | None = None, exclude: Sequence[str] = ()) -> list[Found]:
+def find_references(path: str, boxes: str | None = None, exclude: Sequence[str] = ()) -> list[TrainingInput]:
     """List what a model is trained from, opening no picture.
 
     Args:
         path: A folder with a folder or a file for each object; or, with `boxes`, the folder of the scenes.
         boxes: A COCO file.
     """
-    labelled = Truth(parse_coco(files.read(boxes), boxes), ()) if boxes else None
+    labelled = PhotoLookup(parse_coco(files.read(boxes), boxes).photos) if boxes else None
     listed, skipped = _list(path, exclude)
     pictures = {name: file for name, file in listed.items() if suffix(name) in PHOTO_SUFFIXES}
     if labelled:
@@ -56,12 +56,16 @@ def find_references(path: str, boxes: str | None = None, exclude: Sequence[str] 
     references = [reference for item in found if isinstance(item, ReferenceFile) for reference in item.references]
     if not references:
         raise OddError(_why_none(path, boxes, found))
-    if len(references) > MAX_REFERENCES:
-        raise OddError(f"{boxes or path}: {len(references):,} references are more than the limit of {MAX_REFERENCES:,}")
+    check_reference_count(len(references), boxes or path)
     objects = {reference.object for reference in references}
     if not labelled:
         objects |= {_object_of(name) for name in listed if _looks_like_reference(name)}
     return [*found, *_objects(objects, listed), *skipped]
+
+
+def check_reference_count(count: int, source: str) -> None:
+    if count > MAX_REFERENCES:
+        raise OddError(f"{source}: {count:,} references are more than the limit of {MAX_REFERENCES:,}")
 
 
 def _list(path: str, exclude: Sequence[str]) -> tuple[dict[str, FileInfo], list[Skipped]]:
@@ -107,7 +111,7 @@ def _unless_oversized(name: str, file: FileInfo, found: ReferenceFile) -> Refere
     return found if file.size <= MAX_BYTES else Skipped(name, f"larger than the limit of {MAX_BYTES >> 20} MB")
 
 
-def _in_scenes(pictures: dict[str, FileInfo], labelled: Truth, folder: str) -> Iterator[ReferenceFile | Skipped]:
+def _in_scenes(pictures: dict[str, FileInfo], labelled: PhotoLookup, folder: str) -> Iterator[ReferenceFile | Skipped]:
     candidates = defaultdict(list)
     for name, file in pictures.items():
         candidates[labelled.number_of(file.path)].append(name)
@@ -167,7 +171,7 @@ def _objects(ids: set[str], listed: dict[str, FileInfo]) -> Iterator[ObjectInfo 
             yield ObjectInfo(object_id, object_id)
 
 
-def _why_none(path: str, boxes: str | None, found: Sequence[Found]) -> str:
+def _why_none(path: str, boxes: str | None, found: Sequence[TrainingInput]) -> str:
     if first := next((item for item in found if isinstance(item, Skipped)), None):
         return f"{boxes or path} gives no usable reference; for example {first.name}: {first.cause}"
     if boxes:

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Self
 
-from odd_core.storage import documents
+from odd_core.io import documents
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import apache_beam as beam
 from odd_core.detection.types import DEFAULT_MIN_SCORE
 from odd_core.evaluation.judge import Judge
 from odd_core.evaluation.labels import read_labels
-from odd_core.evaluation.page import evaluation_page
 from odd_core.evaluation.summary import Evaluation
 from odd_core.evaluation.truth import Truth
-from odd_core.storage import files
+from odd_core.io import files
+from odd_core.pages.evaluation import evaluation_page
 from odd_core.storage.results import Results
 from odd_transforms.evaluate import Evaluate
 from odd_transforms.results import ReadResults

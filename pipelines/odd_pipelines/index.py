@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from odd_core.io.run_ids import new_run_id
 from odd_core.storage.listing import Selection
-from odd_core.storage.runs import new_run_id
 
 if TYPE_CHECKING:
     import apache_beam as beam

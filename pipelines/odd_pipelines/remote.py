@@ -22,8 +22,8 @@ from apache_beam.options.pipeline_options import (
 from apache_beam.runners.runner import PipelineResult, create_runner
 
 from odd_core.errors import OddError
-from odd_core.storage import files
-from odd_pipelines.runner import users_error
+from odd_core.io import files
+from odd_pipelines.failures import users_error
 from odd_pipelines.shipping import pack_wheel
 
 JOBS_PAGE = "https://console.cloud.google.com/dataflow/jobs"

@@ -5,14 +5,14 @@ from __future__ import annotations
 import argparse
 import importlib
 import logging
-import re
 import sys
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from odd_core.errors import OddError
-from odd_transforms.machine import cores
+from odd_core.machine import cores
+from odd_pipelines.failures import users_error
 
 if TYPE_CHECKING:
     import apache_beam as beam
@@ -93,18 +93,6 @@ def leave_out_connectors() -> None:
 
 def _is_not_beams(record: logging.LogRecord) -> bool:
     return "apache_beam" not in record.pathname
-
-
-def users_error(error: BaseException | None) -> OddError | None:
-    """The `OddError` that a step raised, without what Beam added to it."""
-    while error is not None:
-        if isinstance(error, OddError):
-            return OddError(re.sub(r" \[while running '.*'\]$", "", str(error)))
-        # From a worker in another process only the traceback's text arrives.
-        if told := re.search(r"\bodd_core\.[\w.]+Error: (.+?)(?: \[while running '.*)?$", str(error), re.MULTILINE):
-            return OddError(told[1])
-        error = error.__cause__ or error.__context__
-    return None
 
 
 def split_beam_args(args: Sequence[str], own: Collection[str]) -> tuple[list[str], list[str]]:

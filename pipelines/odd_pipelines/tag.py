@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from odd_core.storage.changes import changes_path
 from odd_core.storage.tagging import Tagging
+from odd_core.storage.tagging.changes import changes_path
 from odd_pipelines.detect import DetectJob, add_detection
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import apache_beam as beam
 
-from odd_core.storage.runs import new_run_id
-from odd_core.storage.scratch import Scratch
+from odd_core.io.run_ids import new_run_id
+from odd_core.io.scratch import Scratch
 from odd_transforms.train import FindReferences, TrainModel
 
 

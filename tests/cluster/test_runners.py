@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from odd_core.storage import files
+from odd_core.io import files
 from odd_core.storage.results import Results
 from tests.cluster.conftest import BUILD
 from tests.pictures import encode, scene, texture

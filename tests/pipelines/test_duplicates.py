@@ -2,7 +2,7 @@ import json
 import os
 
 from odd_core import Index, find_duplicates
-from odd_core.storage import files
+from odd_core.io import files
 from tests.clips import pan, write_clip
 from tests.pictures import encode, texture
 

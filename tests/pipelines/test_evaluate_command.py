@@ -6,7 +6,7 @@ import pytest
 from odd_core.detection.references import describe_reference
 from odd_core.detection.training import train
 from odd_core.detection.types import Reference
-from odd_core.storage import files
+from odd_core.io import files
 from tests import pictures
 
 HOSTILE = "<b>tea & 'co'"

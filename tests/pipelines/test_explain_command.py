@@ -6,7 +6,7 @@ from PIL import Image
 
 from odd_core.detection.detector import Detector
 from odd_core.detection.types import DetectSettings, Method
-from odd_core.evaluation.explanation import Stage, explain
+from odd_core.diagnostics.explanation import Stage, explain
 from tests import pictures
 
 SCENE = pictures.scene(0, pictures.texture(0))[0]
@@ -39,7 +39,7 @@ def test_a_score_below_the_threshold_is_laid_to_the_stage_that_gave_it(model, me
 
 def test_a_box_that_another_object_took_is_lost_at_suppression(model):
     def give_away(trace):
-        return replace(trace, finds=[replace(find, object=0) for find in trace.finds])
+        return replace(trace, hypotheses=[replace(each, object=0) for each in trace.hypotheses])
 
     assert lost_at(model, SCENE, Method.GRAPH, edit=give_away) == Stage.SUPPRESSION
 

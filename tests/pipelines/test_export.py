@@ -12,9 +12,9 @@ import pytest
 from pycocotools.coco import COCO
 
 from odd_core.detection.types import ObjectInfo
-from odd_core.formats.exports.records import SCHEMA
-from odd_core.storage import files
-from odd_core.storage.corrections import Corrections, Mark, record_mark
+from odd_core.exports.schema import SCHEMA
+from odd_core.io import files
+from odd_core.storage.results.corrections import Corrections, Mark, record_mark
 from tests.conftest import ODD
 from tests.handmade import GONE, found, store
 

@@ -12,10 +12,10 @@ import lxml.html
 import pytest
 
 from odd_core import Index, Searcher
-from odd_core.retrieval import indexing
-from odd_core.retrieval.generations import Generation
-from odd_core.retrieval.records import ledger_of
-from odd_core.storage import files
+from odd_core.io import files
+from odd_core.retrieval.indexing import update
+from odd_core.retrieval.indexing.generations import Generation
+from odd_core.retrieval.indexing.rows import ledger_of
 from tests import pictures
 from tests.conftest import ODD
 
@@ -111,7 +111,7 @@ def test_a_killed_run_and_two_at_once_leave_each_photo_once(tmp_path):
 
 def test_small_segments_are_merged_and_gone_photos_dropped(odd, indexed, monkeypatch):
     photos, index = indexed
-    monkeypatch.setattr(indexing, "MIN_SMALL_SEGMENTS", 2)
+    monkeypatch.setattr(update, "MIN_SMALL_SEGMENTS", 2)
     (photos / "0.jpg").unlink()
     add(photos, [3])
     odd("index", photos, "--index", index)

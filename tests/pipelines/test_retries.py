@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from odd_core.storage import files
+from odd_core.io import files
 from tests.pictures import encode, scene, texture
 
 

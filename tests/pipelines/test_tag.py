@@ -3,7 +3,7 @@ import json
 import pytest
 
 from odd_core.formats.xmp.packet import Packet
-from odd_core.storage import files
+from odd_core.io import files
 from tests import pictures
 from tests.handmade import exiftool
 

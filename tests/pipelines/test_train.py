@@ -7,7 +7,7 @@ from PIL import ExifTags, Image
 from odd_core.detection.catalogue import Catalogue
 from odd_core.detection.detector import Detector
 from odd_core.detection.types import ObjectInfo
-from odd_core.storage import files
+from odd_core.io import files
 from tests.pictures import encode, scene, texture
 
 SODA, MUG, BOOK = texture(1), texture(2), texture(3)

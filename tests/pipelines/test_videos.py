@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from odd_core.storage import files
+from odd_core.io import files
 from tests.clips import turn_clockwise, write_clip
 from tests.pictures import background, scene, texture
 

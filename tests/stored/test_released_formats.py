@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from odd_core import Detector, Searcher
-from odd_core.storage import files
+from odd_core.io import files
 from tests.pictures import encode, scene, texture
 
 RELEASED = sorted(Path(__file__).parent.glob("format-*"))

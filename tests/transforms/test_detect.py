@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from odd_core.storage.entries import Entry, Record
+from odd_core.storage.ledger.headers import LedgerRow, RowHeader
+from odd_core.storage.ledger.runs import Run
 from odd_core.storage.listing import Selection
 from odd_core.storage.results import Results
-from odd_core.storage.runs import Run
 from odd_pipelines.runner import Launch, run
 from tests.pictures import encode, scene, texture
 
@@ -49,10 +49,10 @@ def test_results_can_be_read_after_their_update_and_on_their_own(model, photo, t
 
 
 def test_a_waiting_record_is_stored_without_another_arriving(tmp_path):
-    from odd_transforms.segments import SegmentWriter
+    from odd_transforms.incremental.segments import SegmentWriter
 
     ledger = Results(str(tmp_path)).ledger
-    SegmentWriter(ledger, max_seconds=0).add(Record(Entry("/photos", "a.jpg", "r", Run("r", "m").time)))
+    SegmentWriter(ledger, max_seconds=0).add(LedgerRow(RowHeader("/photos", "a.jpg", "r", Run("r", "m").time)))
     for _ in range(1000):
         if ledger.photos():
             break

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from odd_core.storage import files
+from odd_core.io import files
 from odd_core.storage.listing import Selection
-from odd_core.storage.reconciliation import Reconciliation
 from odd_core.storage.tagging import Tagging
+from odd_core.storage.tagging.reconciliation import Reconciliation
 from odd_pipelines.runner import Launch, run
 from odd_transforms import WriteSidecars, monitor
 from tests import pictures

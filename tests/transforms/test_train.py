@@ -25,4 +25,4 @@ def test_trains_from_references_of_ones_own_and_counts_them(tmp_path):
     )
     ours = {each.key.metric.name: each.result for each in metrics["counters"] if each.key.metric.namespace == "odd"}
     assert ours == {"references": 2, "failures": 1}
-    assert [each.result.count for each in metrics["distributions"] if each.key.metric.name == "describe_ms"] == [2]
+    assert [each.result.count for each in metrics["distributions"] if each.key.metric.name == "describe_ms"] == [3]

@@ -1,26 +1,27 @@
 """Finds a model's objects in photos."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import apache_beam as beam
 
 from odd_core.detection.catalogue import Catalogue
-from odd_core.detection.types import DEFAULT_MIN_SCORE, DetectSettings, Effort
+from odd_core.detection.types import DEFAULT_MIN_SCORE, Detection, DetectSettings, Effort
 from odd_core.errors import OddError
-from odd_core.storage import files
-from odd_core.storage.listing import Listed, Selection
-from odd_core.storage.pending import Pending
-from odd_core.storage.results import Results, Row, to_row, to_values
-from odd_core.storage.runs import Run, new_run_id
-from odd_core.storage.system import StorageError
-from odd_core.storage.thumbnails import Thumbnails
+from odd_core.io import files
+from odd_core.io.filesystem import StorageError
+from odd_core.io.run_ids import new_run_id
+from odd_core.storage.ledger.comparison import WorkItem
+from odd_core.storage.ledger.headers import RowHeader
+from odd_core.storage.ledger.runs import Run
+from odd_core.storage.listing import ListedFile, Selection
+from odd_core.storage.results import Results, Row, row_of, to_values
+from odd_core.storage.results.thumbnails import Thumbnails
 from odd_transforms.detectors import shared_detector, shared_model
-from odd_transforms.examine import ExaminePhotos, Examiner, Values
-from odd_transforms.segments import Outcome
-from odd_transforms.update import UpdateLedger
+from odd_transforms.incremental.processing import ProcessFiles
+from odd_transforms.incremental.processor import PhotoProcessor
+from odd_transforms.incremental.segments import Outcome
+from odd_transforms.incremental.update import UpdateLedger
 
 if TYPE_CHECKING:
     from odd_core.detection.detector import Detector, Examination
@@ -47,14 +48,14 @@ class DetectObjects(beam.PTransform):
         threads: int | None = None,
     ) -> None:
         super().__init__()
-        self._run, self._min_score = _new_run(new_run_id(), settings, min_score), min_score
-        self._examiner, self._threads = _Detect(model, settings), threads
+        self._run = _new_run(new_run_id(), settings, min_score)
+        self._processor, self._threads = _Detect(model, settings), threads
 
     def expand(self, paths: beam.PCollection) -> beam.PCollection:
-        run = paths.pipeline | beam.Impulse() | "Identify the model" >> beam.Map(_identify, self._run, self._examiner)
-        pending = paths | "Look up" >> beam.Map(_pending, beam.pvalue.AsSingleton(run))
-        outcomes = pending | ExaminePhotos(self._examiner, threads=self._threads)
-        return outcomes | "To rows" >> beam.Map(_shown_row, self._min_score)
+        run = paths.pipeline | beam.Impulse() | "Identify the model" >> beam.Map(_identify, self._run, self._processor)
+        items = paths | "Look up" >> beam.Map(_work_item, beam.pvalue.AsSingleton(run))
+        outcomes = items | ProcessFiles(self._processor, threads=self._threads)
+        return outcomes | "To rows" >> beam.Map(_to_row)
 
 
 class UpdateResults(beam.PTransform):
@@ -80,7 +81,9 @@ class UpdateResults(beam.PTransform):
     ) -> None:
         super().__init__()
         self._run = replace(_new_run(run_id or new_run_id(), settings, min_score), only_new=only_new)
-        self._update = UpdateLedger(Results(results).ledger, selection, _Detect(model, settings, results), threads)
+        self._update = UpdateLedger(
+            Results(results).ledger, selection, _DetectAndStore(model, settings, results), threads
+        )
 
     def expand(self, begin: Any) -> beam.PCollection:
         return begin | beam.Impulse() | "Run" >> beam.Map(lambda _, run: run, self._run) | self._update
@@ -90,62 +93,83 @@ def _new_run(run_id: str, settings: DetectSettings, min_score: float) -> Run:
     return Run(run_id, "", str(settings.method), Effort(settings.effort).rank, min_score=min_score)
 
 
-def _identify(_impulse: bytes, run: Run, examiner: Examiner) -> Run:
-    return examiner.identify(run)
+def _identify(_impulse: bytes, run: Run, processor: PhotoProcessor) -> Run:
+    return processor.identify(run)
 
 
-def _pending(path: str, run: Run) -> Pending:
+def _work_item(path: str, run: Run) -> WorkItem:
     try:
         path = files.absolute(path)
         info = files.stat(path)
     except StorageError:  # Reading will fail too, and give the row its error.
         info = None
     root, _, name = path.rpartition("/")
-    return Pending(Listed(root, name, info.size if info else 0, info.version if info else ""), run)
+    return WorkItem(ListedFile(root, name, info.size if info else 0, info.version if info else ""), run)
 
 
-def _shown_row(outcome: Outcome, min_score: float) -> Row:
-    row = to_row(outcome.record)
-    return replace(row, detections=tuple(found for found in row.detections if found.score >= min_score))
+def _to_row(outcome: Outcome) -> Row:
+    return outcome.output or row_of(outcome.header)
 
 
-class _Detect(Examiner):
-    def __init__(self, model_path: str, settings: DetectSettings, results: str | None = None) -> None:
-        self._model_path, self._settings, self._results = model_path, settings, results
+class _Detect(PhotoProcessor):
+    """Gives each file's `Row`, with the detections that reach the run's minimum score."""
+
+    def __init__(self, model_path: str, settings: DetectSettings) -> None:
+        self._model_path, self._settings = model_path, settings
 
     def identify(self, run: Run) -> Run:
-        catalogue = Catalogue.load(self._model_path)
-        if self._results:
-            Results(self._results).record_objects(catalogue.id, catalogue.objects)
+        return self._run_with(Catalogue.load(self._model_path), run)
+
+    def _run_with(self, catalogue: Catalogue, run: Run) -> Run:
         return replace(run, model=catalogue.id, model_path=files.absolute(self._model_path))
 
     def prepare(self, run: Run) -> None:
-        self._model = model = shared_model(self._model_path)
-        if model.id != run.model:
+        self._model, self._min_score = shared_model(self._model_path), run.min_score or 0
+        if self._model.id != run.model:
             raise OddError(f"{self._model_path}: replaced during the run; run again to go on with the new model")
-        self._thumbnails = Thumbnails(self._results, model.id, model.preview) if self._results else None
-        self._detectors = {run.effort: shared_detector(model, self._settings)}
+        self._detectors = {run.effort: shared_detector(self._model, self._settings)}
 
-    def photo(self, pending: Pending, data: bytes, content_hash: str) -> Values | Callable[[], Values]:
-        finish = partial(self._values, examination := self._detector(pending).examine(data), content_hash)
-        uploads_thumbnail = examination.detections and self._results and files.is_remote(self._results)
-        return finish if uploads_thumbnail else finish()
+    def photo(self, item: WorkItem, data: bytes) -> "Examination":
+        return self._detector(item).examine(data)
 
-    def video(self, pending: Pending, local_path: str, content_hash: str) -> Values:
+    def video(self, item: WorkItem, local_path: str) -> "Examination":
         from odd_core.detection.video import examine_video
 
-        return self._values(examine_video(self._detector(pending), local_path), content_hash)
+        return examine_video(self._detector(item), local_path)
 
-    def finds(self, run: Run, values: Values) -> tuple[str, ...]:
-        return tuple(found["object"] for found in values["detections"] if found["score"] >= run.min_score)
+    def finish(self, header: RowHeader, result: "Examination") -> Any:
+        return row_of(header, result.picture, self._shown(result))
 
-    def _detector(self, pending: Pending) -> "Detector":
-        if pending.effort not in self._detectors:
-            settings = replace(self._settings, effort=list(Effort)[pending.effort])
-            self._detectors[pending.effort] = shared_detector(self._model, settings)
-        return self._detectors[pending.effort]
+    def finds(self, run: Run, result: "Examination") -> tuple[str, ...]:
+        return tuple(detection.object for detection in self._shown(result))
 
-    def _values(self, examination: "Examination", content_hash: str) -> Values:
-        if self._thumbnails:
-            self._thumbnails.save(content_hash, examination)
-        return to_values(examination)
+    def _shown(self, examination: "Examination") -> tuple[Detection, ...]:
+        return tuple(detection for detection in examination.detections if detection.score >= self._min_score)
+
+    def _detector(self, item: WorkItem) -> "Detector":
+        if item.effort not in self._detectors:
+            settings = replace(self._settings, effort=list(Effort)[item.effort])
+            self._detectors[item.effort] = shared_detector(self._model, settings)
+        return self._detectors[item.effort]
+
+
+class _DetectAndStore(_Detect):
+    """Gives each file's values for the ledger instead, and saves what the report needs."""
+
+    def __init__(self, model_path: str, settings: DetectSettings, results: str) -> None:
+        super().__init__(model_path, settings)
+        self._results = results
+
+    def identify(self, run: Run) -> Run:
+        catalogue = Catalogue.load(self._model_path)
+        Results(self._results).record_objects(catalogue.id, catalogue.objects)
+        return self._run_with(catalogue, run)
+
+    def prepare(self, run: Run) -> None:
+        super().prepare(run)
+        self._thumbnails = Thumbnails(self._results, self._model.id, self._model.preview)
+
+    def finish(self, header: RowHeader, result: "Examination") -> dict[str, Any]:
+        assert header.content_hash
+        self._thumbnails.save(header.content_hash, result)
+        return to_values(result)

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from odd_core.detection.types import DetectSettings
 from odd_core.errors import OddError
+from odd_core.io import files
 from odd_core.kernels import NotCompiledError, cached_only
-from odd_core.storage import files
-from odd_transforms.machine import stop_opencv_threads
+from odd_core.machine import stop_opencv_threads
 
 if TYPE_CHECKING:
     from odd_core.detection.detector import Detector

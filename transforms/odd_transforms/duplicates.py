@@ -6,15 +6,15 @@ import apache_beam as beam
 from apache_beam.metrics import Metrics
 from apache_beam.utils.shared import Shared
 
-from odd_core.formats.duplicates_page import duplicates_page
-from odd_core.retrieval.duplicates.groups import connected, groups_of, in_order
-from odd_core.retrieval.duplicates.links import Link, Linker
-from odd_core.retrieval.duplicates.stored import PAGE, save_groups
-from odd_core.retrieval.duplicates.types import Group
-from odd_core.retrieval.index import Index
-from odd_core.storage import files
+from odd_core.duplicates.groups import connected, groups_of, in_order
+from odd_core.duplicates.links import Link, Linker
+from odd_core.duplicates.stored import PAGE, save_groups
+from odd_core.duplicates.types import Group
+from odd_core.io import files
+from odd_core.machine import stop_opencv_threads
+from odd_core.pages.duplicates import duplicates_page
+from odd_core.retrieval.indexing.index import Index
 from odd_transforms import monitor
-from odd_transforms.machine import stop_opencv_threads
 
 SHARDS = 512
 

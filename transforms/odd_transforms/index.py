@@ -7,14 +7,15 @@ from typing import Any
 import apache_beam as beam
 import numpy as np
 
-from odd_core.retrieval import indexing, records, words
-from odd_core.storage import files
+from odd_core.io import files
+from odd_core.io.run_ids import new_run_id
+from odd_core.machine import stop_opencv_threads
+from odd_core.retrieval.indexing import rows, update, words
+from odd_core.storage.ledger.comparison import WorkItem
+from odd_core.storage.ledger.runs import Run
 from odd_core.storage.listing import Selection
-from odd_core.storage.pending import Pending
-from odd_core.storage.runs import Run, new_run_id
-from odd_transforms.examine import Examiner
-from odd_transforms.machine import stop_opencv_threads
-from odd_transforms.update import UpdateLedger
+from odd_transforms.incremental.processor import PhotoProcessor
+from odd_transforms.incremental.update import UpdateLedger
 
 
 class UpdateIndex(beam.PTransform):
@@ -29,20 +30,20 @@ class UpdateIndex(beam.PTransform):
     def __init__(self, selection: Selection, index: str, run_id: str | None = None, threads: int | None = None) -> None:
         super().__init__()
         self._index = index
-        self._run = Run(run_id or new_run_id(), model=records.DESCRIPTION)
-        self._update = UpdateLedger(records.ledger_of(index), selection, _Describe(), threads)
+        self._run = Run(run_id or new_run_id(), model=rows.DESCRIPTION)
+        self._update = UpdateLedger(rows.ledger_of(index), selection, _DescribeForIndex(), threads)
 
     def expand(self, begin: Any) -> beam.PCollection:
         run = begin | "Run" >> beam.Create([self._run], reshuffle=False) | "Describe" >> self._update
-        survey = run | "Survey" >> beam.Map(_survey, self._index)
+        plan = run | "Plan" >> beam.Map(_plan, self._index)
         sample = (
-            survey
+            plan
             | "Shares to sample" >> beam.FlatMap(_to_sample)
             | "Spread sampling" >> beam.Reshuffle()
             | "Sample" >> beam.MapTuple(_sample)
             | "Merge samples" >> beam.CombineGlobally(_Sample())
         )
-        learnt = survey | "Learn words" >> beam.Map(_learn, beam.pvalue.AsSingleton(sample))
+        learnt = plan | "Learn words" >> beam.Map(_learn, beam.pvalue.AsSingleton(sample))
         inverted = (
             learnt
             | "Shares to invert" >> beam.FlatMap(_to_invert)
@@ -52,15 +53,15 @@ class UpdateIndex(beam.PTransform):
         return learnt | "Publish" >> beam.Map(_publish, beam.pvalue.AsSingleton(run), beam.pvalue.AsIter(inverted))
 
 
-class _Describe(Examiner):
+class _DescribeForIndex(PhotoProcessor):
     def prepare(self, run: Run) -> None:
         stop_opencv_threads()
 
-    def photo(self, pending: Pending, data: bytes, content_hash: str) -> dict[str, Any]:
-        return records.describe_photo(data)
+    def photo(self, item: WorkItem, data: bytes) -> dict[str, Any]:
+        return rows.describe_photo(data)
 
-    def video(self, pending: Pending, local_path: str, content_hash: str) -> dict[str, Any]:
-        return records.describe_video(local_path)
+    def video(self, item: WorkItem, local_path: str) -> dict[str, Any]:
+        return rows.describe_video(local_path)
 
 
 class _Sample(beam.CombineFn):
@@ -79,32 +80,32 @@ class _Sample(beam.CombineFn):
         return accumulator
 
 
-def _survey(_run: Any, index: str) -> Any:
-    return indexing.Survey.of(files.absolute(index))
+def _plan(_run: Any, index: str) -> Any:
+    return update.IndexPlan.of(files.absolute(index))
 
 
-def _to_sample(survey: Any) -> Iterator[Any]:
-    if survey.generation is None:
-        yield from ((share, words.words_for(survey.features)) for share in survey.shares)
+def _to_sample(plan: Any) -> Iterator[Any]:
+    if plan.generation is None:
+        yield from ((share, words.words_for(plan.features)) for share in plan.shares)
 
 
 def _sample(share: Any, size: int) -> Any:
     return words.sample([share.read().signatures], size)
 
 
-def _learn(survey: Any, sample: Any) -> Any:
-    return survey.with_words(sample)
+def _learn(plan: Any, sample: Any) -> Any:
+    return plan.with_words(sample)
 
 
-def _to_invert(survey: Any) -> Iterator[Any]:
-    return ((share, survey.generation) for share in survey.shares)
+def _to_invert(plan: Any) -> Iterator[Any]:
+    return ((share, plan.generation) for share in plan.shares)
 
 
 def _invert(share: Any, generation: Any) -> bool:
-    indexing.invert(share, generation)
+    update.invert(share, generation)
     return True
 
 
-def _publish(survey: Any, run: Any, _inverted: Iterable[Any]) -> Any:
-    indexing.publish(survey.generation)
+def _publish(plan: Any, run: Any, _inverted: Iterable[Any]) -> Any:
+    update.publish(plan.generation)
     return run

@@ -3,14 +3,14 @@
 import logging
 import threading
 
-from odd_core.storage.runs import Run
-from odd_core.storage.tally import Tally
+from odd_core.storage.ledger.runs import Run
+from odd_core.storage.ledger.summary import RunSummary
 
 
 class Watcher:
     """Called from workers' threads."""
 
-    def planned(self, run: Run, plan: Tally) -> None:
+    def planned(self, run: Run, plan: RunSummary) -> None:
         """The photos have been listed and compared with earlier rows, and none has been read yet."""
         logging.getLogger("odd").info("Run %s: %s", run.id, dict(plan.counts))
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import apache_beam as beam
 
-from odd_core.formats.report import write_report
+from odd_core.pages.report import write_report
 
 
 class WriteReport(beam.PTransform):

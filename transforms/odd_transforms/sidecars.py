@@ -9,12 +9,12 @@ from typing import Any
 
 import apache_beam as beam
 
-from odd_core.formats.xmp.sidecar import Findings
-from odd_core.storage.changes import Action, Change, Changes
+from odd_core.formats.xmp.sidecar import PhotoTags
 from odd_core.storage.listing import Selection
-from odd_core.storage.reconciliation import Reconciliation
-from odd_core.storage.sidecars import reconcile
 from odd_core.storage.tagging import Tagging
+from odd_core.storage.tagging.changes import Action, Change, Changes
+from odd_core.storage.tagging.reconciliation import Reconciliation
+from odd_core.storage.tagging.sidecars import reconcile
 from odd_transforms import monitor
 
 _WORK = "work"
@@ -56,7 +56,7 @@ class WriteSidecars(beam.PTransform):
 class _Batch:
     """A class, so that it is pickled whole: Beam's own coder for text fails on file names that are not UTF-8."""
 
-    sidecars: list[tuple[str, list[Findings]]]
+    sidecars: list[tuple[str, list[PhotoTags]]]
 
 
 def _begin(_impulse: bytes, selection: Selection, results: str, tagging: Tagging, *_signals: Any) -> Iterator[Any]:
@@ -68,17 +68,17 @@ def _begin(_impulse: bytes, selection: Selection, results: str, tagging: Tagging
 def _compare(work: Any) -> Iterator[Any]:
     pending = work.unsettled()
     # Photos that share a sidecar are neighbours, and must take turns.
-    shared = ((path, [findings for _, findings in same]) for path, same in groupby(pending, key=itemgetter(0)))
+    shared = ((path, [photo_tags for _, photo_tags in same]) for path, same in groupby(pending, key=itemgetter(0)))
     while not monitor.stopping.is_set() and (batch := list(islice(shared, _BATCH))):
         yield _Batch(batch)
     yield beam.pvalue.TaggedOutput(_WORK, work)
 
 
 def _write(batch: Any, dry_run: bool) -> Any:
-    def write(path: str, photos: list[Findings]) -> list[Change]:
+    def write(path: str, photos: list[PhotoTags]) -> list[Change]:
         if monitor.stopping.is_set():
             return []
-        return [change for findings in photos if (change := reconcile(path, findings, dry_run))]
+        return [change for photo_tags in photos if (change := reconcile(path, photo_tags, dry_run))]
 
     with ThreadPoolExecutor(_WAITS_AT_ONCE) as pool:
         changes = Changes.of([*chain.from_iterable(pool.map(write, *zip(*batch.sidecars, strict=True)))])

@@ -11,21 +11,19 @@ import apache_beam as beam
 from apache_beam.metrics import Metrics
 
 from odd_core.detection.catalogue import KIND
-from odd_core.detection.references import DescribedReference, describe_reference, read_reference
+from odd_core.detection.references import DescribedReference
 from odd_core.detection.training import train
 from odd_core.detection.types import ObjectInfo, Reference
-from odd_core.errors import BrokenPhotoError, OddError
-from odd_core.imaging.decode import Picture
-from odd_core.storage import files
-from odd_core.storage.references import Found, ReferenceFile, Skipped, cause_of, find_references
-from odd_core.storage.scratch import PARALLEL_REQUESTS, Scratch
-from odd_core.storage.system import StorageError
+from odd_core.enrolment import describe_file
+from odd_core.errors import OddError
+from odd_core.io import files
+from odd_core.io.scratch import PARALLEL_REQUESTS, Scratch
+from odd_core.machine import stop_opencv_threads
+from odd_core.storage.references import ReferenceFile, Skipped, TrainingInput, find_references
 from odd_core.storage.training_summary import TrainingSummary
 from odd_transforms import monitor
-from odd_transforms.machine import stop_opencv_threads
 
 MODEL_MAGIC = f"odd {KIND}\n".encode()
-ASPECT_TOLERANCE = 0.02  # between a scene and the size in its labels; more than rounding explains
 
 
 class FindReferences(beam.PTransform):
@@ -45,7 +43,7 @@ class FindReferences(beam.PTransform):
         return begin | beam.Impulse() | "List" >> beam.FlatMap(_find, self._arguments)
 
 
-def _find(_impulse: bytes, arguments: tuple[str, str | None, Sequence[str]]) -> list[Found]:
+def _find(_impulse: bytes, arguments: tuple[str, str | None, Sequence[str]]) -> list[TrainingInput]:
     found = find_references(*arguments)
     monitor.watcher.expect(sum(isinstance(item, ReferenceFile) for item in found))
     return found
@@ -73,7 +71,7 @@ class TrainModel(beam.PTransform):
         return (
             found
             | "Spread" >> beam.Reshuffle()
-            | "Describe" >> beam.ParDo(_Describe(self._scratch), beam.pvalue.AsSingleton(checked))
+            | "Describe" >> beam.ParDo(_DescribeReferences(self._scratch), beam.pvalue.AsSingleton(checked))
             | "Build" >> beam.CombineGlobally(self._build).without_defaults()
             # A retry of the combine needs the features, so they must outlast its stage.
             | "Commit" >> beam.Reshuffle()
@@ -100,7 +98,7 @@ class _Described:
 _Part = _Described | ObjectInfo | Skipped
 
 
-class _Describe(beam.DoFn):
+class _DescribeReferences(beam.DoFn):
     def __init__(self, scratch: Scratch) -> None:
         self._scratch = scratch
         self._references = Metrics.counter("odd", "references")
@@ -110,51 +108,22 @@ class _Describe(beam.DoFn):
     def setup(self) -> None:
         stop_opencv_threads()
 
-    def process(self, found: Found, _checked: object) -> Iterator[_Part]:
+    def process(self, found: TrainingInput, _checked: object) -> Iterator[_Part]:
         if not isinstance(found, ReferenceFile):
             yield found
             return
         _end_if_stopped()
-        try:
-            picture = read_reference(files.read(found.path), any(reference.box for reference in found.references))
-            scale = _scale_of_boxes(picture, found.drawn_on) if found.drawn_on else 1.0
-        except (StorageError, BrokenPhotoError) as error:
-            yield from (self._skip(reference, cause_of(error, found.path)) for reference in found.references)
-        else:
-            yield from (self._describe(_scaled(reference, scale), picture) for reference in found.references)
-        monitor.watcher.advanced()
-
-    def _describe(self, reference: Reference, picture: Picture) -> _Part:
         started = time.perf_counter()
-        try:
-            described = describe_reference(reference, picture)
-        except BrokenPhotoError as error:
-            return self._skip(reference, str(error))
+        parts = describe_file(found)
         self._describe_ms.update(round(1000 * (time.perf_counter() - started)))
-        self._references.inc()
-        return _Described(reference, self._scratch.put(described.to_bytes()), described.position)
-
-    def _skip(self, reference: Reference, cause: str) -> Skipped:
-        self._failures.inc()
-        return Skipped(reference.name, cause)
-
-
-def _scale_of_boxes(picture: Picture, drawn_on: tuple[int, int]) -> float:
-    """Labelling tools often work on a smaller copy of a scene."""
-    across, down = picture.width / drawn_on[0], picture.height / drawn_on[1]
-    if abs(across / down - 1) > ASPECT_TOLERANCE:
-        raise BrokenPhotoError(
-            f"its boxes were drawn on {drawn_on[0]}x{drawn_on[1]} pixels, "
-            f"but it is displayed as {picture.width}x{picture.height}"
-        )
-    return across
-
-
-def _scaled(reference: Reference, scale: float) -> Reference:
-    if reference.box is None:
-        return reference
-    x, y, width, height = (value * scale for value in reference.box)
-    return replace(reference, box=(x, y, width, height))
+        for part in parts:
+            if isinstance(part, Skipped):
+                self._failures.inc()
+                yield part
+            else:
+                self._references.inc()
+                yield _Described(part.reference, self._scratch.put(part.to_bytes()), part.position)
+        monitor.watcher.advanced()
 
 
 class _BuildModel(beam.CombineFn):

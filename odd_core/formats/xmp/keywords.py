@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from odd_core.formats.xmp.packet import Packet, printable
+from odd_core.formats.xmp.packet import Packet, xml_safe
 
 Keyword = tuple[str, ...]
 """The levels of a keyword, from the outermost: `("odd", "soda")`."""
@@ -40,7 +40,7 @@ LISTS = (SUBJECT, HIERARCHICAL_SUBJECT, TAGS_LIST)
 
 def keyword(*levels: str) -> Keyword:
     """Return a keyword that survives being written and read again."""
-    cleaned = (unicodedata.normalize("NFC", printable(level)) for level in levels)
+    cleaned = (unicodedata.normalize("NFC", xml_safe(level)) for level in levels)
     return tuple(level for level in cleaned if level)
 
 

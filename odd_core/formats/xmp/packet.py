@@ -138,7 +138,7 @@ def child(parent: Element, name: str, text: str | None = None, using: str | None
     return element
 
 
-def printable(text: str) -> str:
+def xml_safe(text: str) -> str:
     """Return the text without the characters that XML cannot hold."""
     return _NOT_XML.sub(" ", text).strip()
 

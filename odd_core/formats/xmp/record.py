@@ -37,7 +37,7 @@ class Removal:
 
 
 @dataclass
-class Record:
+class SidecarRecord:
     """What odd did to one sidecar."""
 
     photo: str = ""
@@ -56,7 +56,7 @@ class Record:
     position: Position | None = None
 
     @classmethod
-    def read(cls, packet: Packet) -> "Record | None":
+    def read(cls, packet: Packet) -> "SidecarRecord | None":
         """Return the packet's record, if it has one."""
         text = packet.text(PROPERTY)
         if text is None:

@@ -11,11 +11,11 @@ from odd_core.formats.xmp import position, regions
 from odd_core.formats.xmp.embedded import Embedded
 from odd_core.formats.xmp.keywords import LISTS, Keyword, entries, read_keywords
 from odd_core.formats.xmp.packet import Packet
-from odd_core.formats.xmp.record import PROPERTY, Claim, Record, Removal
+from odd_core.formats.xmp.record import PROPERTY, Claim, Removal, SidecarRecord
 
 
 @dataclass(frozen=True)
-class Findings:
+class PhotoTags:
     """What a photo was found to show."""
 
     photo: str
@@ -32,25 +32,25 @@ class Sidecar:
 
     def __init__(self, data: bytes | None) -> None:
         self.packet = Packet() if data is None else Packet(data)
-        self.record = Record.read(self.packet) or Record(created=data is None)
+        self.record = SidecarRecord.read(self.packet) or SidecarRecord(created=data is None)
 
-    def agrees_with(self, findings: Findings) -> bool:
+    def agrees_with(self, photo_tags: PhotoTags) -> bool:
         """Whether there is nothing to update."""
-        same_photo = not findings.claims or findings.content_hash == self.record.content_hash
-        return same_photo and self._claims_after(findings) == self.record.claims
+        same_photo = not photo_tags.claims or photo_tags.content_hash == self.record.content_hash
+        return same_photo and self._claims_after(photo_tags) == self.record.claims
 
-    def update(self, findings: Findings, embedded: Embedded) -> None:
+    def update(self, photo_tags: PhotoTags, embedded: Embedded) -> None:
         """Replace odd's part of the sidecar."""
-        claims = self._claims_after(findings)
+        claims = self._claims_after(photo_tags)
         removals = [*self.record.removals, *self._new_removals()]
         marks = {claim.object: claim.marked for claim in claims if claim.marked}
         self.clear()
-        self.record.photo, self.record.content_hash = findings.photo.rpartition("/")[2], findings.content_hash
+        self.record.photo, self.record.content_hash = photo_tags.photo.rpartition("/")[2], photo_tags.content_hash
         self.record.claims = claims
         self.record.removals = [each for each in removals if marks.get(each.object, each.marked) == each.marked]
         self._add_keywords(embedded)
         self._add_position(embedded)
-        self._add_regions(findings, embedded)
+        self._add_regions(photo_tags, embedded)
         if self.record.claims or self.record.removals:
             self.record.write(self.packet)
 
@@ -70,7 +70,7 @@ class Sidecar:
         if any(claim.areas for claim in record.claims):
             regions.remove_regions(packet, record.carried_regions)
         packet.remove(PROPERTY)
-        self.record = Record(created=record.created)
+        self.record = SidecarRecord(created=record.created)
 
     def own_parts(self) -> set[str]:
         """Name, for people, what odd has in the sidecar."""
@@ -85,10 +85,10 @@ class Sidecar:
         """Return the file's content, or None if odd made the file and nothing is left in it."""
         return None if self.record.created and self.packet.is_empty() else self.packet.to_bytes()
 
-    def _claims_after(self, findings: Findings) -> list[Claim]:
-        claimed = {claim.object for claim in findings.claims}
-        others = [c for c in self.record.claims if c.object not in findings.looked_for and c.object not in claimed]
-        return sorted([*others, *findings.claims], key=lambda claim: claim.object)
+    def _claims_after(self, photo_tags: PhotoTags) -> list[Claim]:
+        claimed = {claim.object for claim in photo_tags.claims}
+        others = [c for c in self.record.claims if c.object not in photo_tags.looked_for and c.object not in claimed]
+        return sorted([*others, *photo_tags.claims], key=lambda claim: claim.object)
 
     def _keywords(self) -> Iterator[tuple[Claim, Keyword]]:
         """Yield the claimed keywords that the user is not known to have removed."""
@@ -141,7 +141,7 @@ class Sidecar:
                 self.record.position = claim.position
                 return
 
-    def _add_regions(self, findings: Findings, embedded: Embedded) -> None:
+    def _add_regions(self, photo_tags: PhotoTags, embedded: Embedded) -> None:
         if areas := list(self._areas()):
-            carried = regions.add_regions(self.packet, areas, findings.size, findings.orientation, embedded.packet)
+            carried = regions.add_regions(self.packet, areas, photo_tags.size, photo_tags.orientation, embedded.packet)
             self.record.carried_regions = carried

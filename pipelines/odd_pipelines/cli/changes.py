@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from odd_core.storage.changes import Action, Change, Changes
+from odd_core.storage.tagging.changes import Action, Change, Changes
 from odd_pipelines.cli.console import count, plain, say
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="List what would change in the sidecars, and change none.")]

@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 
-from odd_core.storage.files import printable
+from odd_core.io.files import printable
 
 # A file name may hold line breaks, or escape codes that a terminal would obey.
 _CONTROLS = {code: f"\\x{code:02x}" for code in [*range(0x20), *range(0x7F, 0xA0)]}

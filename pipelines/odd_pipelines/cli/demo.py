@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from odd_core.errors import OddError
-from odd_core.storage import files
+from odd_core.io import files
 from odd_pipelines.cli.console import say
 
 MARKER = "README.txt"

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from odd_core.retrieval.duplicates.stored import PAGE, load_groups
-from odd_core.retrieval.duplicates.types import Group, Kind
-from odd_core.storage import files
+from odd_core.duplicates.stored import PAGE, load_groups
+from odd_core.duplicates.types import Group, Kind
+from odd_core.io import files
 from odd_pipelines.cli import options
 from odd_pipelines.cli.console import count, say
 from odd_pipelines.cli.tables import print_table
@@ -45,7 +45,7 @@ def duplicates(
 
 
 def _print_groups(groups: Sequence[Group]) -> None:
-    from odd_core.formats.duplicates_page import file_size, remark
+    from odd_core.pages.duplicates import file_size, remark
 
     rows = []
     for number, group in enumerate(groups, 1):
@@ -58,7 +58,7 @@ def _print_groups(groups: Sequence[Group]) -> None:
 
 
 def _summarise(groups: Sequence[Group]) -> None:
-    from odd_core.formats.duplicates_page import file_size
+    from odd_core.pages.duplicates import file_size
 
     copies = [group for group in groups if group.kind == Kind.COPY]
     if copies:

@@ -9,7 +9,7 @@ import typer
 
 from odd_core.errors import OddError
 from odd_core.evaluation.table import notes, tabulate
-from odd_core.storage import files
+from odd_core.io import files
 from odd_pipelines.cli.console import plain, say
 from odd_pipelines.cli.options import BeamArgs, Runner, Workers
 from odd_pipelines.cli.tables import print_table

@@ -25,9 +25,9 @@ def explain(
 ) -> None:
     """Draw each stage of detection in one photo, and say where a missed object was lost."""
     from odd_core.detection.detector import Detector
-    from odd_core.evaluation import explanation
-    from odd_core.evaluation.figures import save_figure
-    from odd_core.evaluation.stage_pictures import draw_stages
+    from odd_core.diagnostics import explanation
+    from odd_core.diagnostics.figures import save_figure
+    from odd_core.diagnostics.stage_pictures import draw_stages
 
     detector = Detector.load(model, DetectSettings(method, effort))
     picture = detector.read(photo)

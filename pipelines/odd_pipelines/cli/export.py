@@ -13,14 +13,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from odd_core.imaging.kinds import PICTURE_SUFFIXES
-from odd_core.storage import files
-from odd_core.storage.listing import suffix
+from odd_core.imaging.kinds import PICTURE_SUFFIXES, suffix
+from odd_core.io import files
 from odd_pipelines.cli.console import count, say
 
 if TYPE_CHECKING:
-    from odd_core.storage.finds import Finds
     from odd_core.storage.results import Results, Row
+    from odd_core.storage.results.corrected import CorrectedResults
 
 
 class Format(StrEnum):
@@ -63,18 +62,18 @@ def export(
     if to and suffix(to) in _PRECIOUS_SUFFIXES:
         raise typer.BadParameter(f"{to} is the name of a photo, a video, a sidecar or a model", param_hint="--to")
 
-    from odd_core.storage.finds import Finds
+    from odd_core.storage.results.corrected import CorrectedResults
 
-    finds = Finds.open(results, min_score, objects or ())
-    latest = finds.results.latest_run()
-    rows = finds.rows(include_missing)
+    corrected = CorrectedResults.open(results, min_score, objects or ())
+    latest = corrected.results.latest_run()
+    rows = corrected.rows(include_missing)
     if since is not None:
-        start = _time_of(since, finds.results)
-        rows = (row for row in rows if finds.updated(row) > start)
+        start = _time_of(since, corrected.results)
+        rows = (row for row in rows if corrected.updated(row) > start)
     if found_only:
         rows = (row for row in rows if row.detections)
 
-    for cause, number in _write(rows, finds, format, to).items():
+    for cause, number in _write(rows, corrected, format, to).items():
         say(f"Left out {count(number, 'file')} that {format} cannot hold: {cause}.")
     if since is not None:
         # A run that has not finished may write more rows, so the next export must take them again.
@@ -92,20 +91,20 @@ def _time_of(since: str, results: Results) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-def _write(rows: Iterable[Row], finds: Finds, format: Format, to: str | None) -> Counter[str]:
-    from odd_core.formats.exports import datasets, records, tables
+def _write(rows: Iterable[Row], corrected: CorrectedResults, format: Format, to: str | None) -> Counter[str]:
+    from odd_core.exports import datasets, schema, tables
 
     if format is Format.YOLO:
         assert to is not None
-        return datasets.write_yolo(rows, finds, to)
+        return datasets.write_yolo(rows, corrected, to)
     with files.create(to) if to else nullcontext(sys.stdout.buffer) as out:
         left_out: Counter[str] = Counter()
         if format is Format.COCO:
-            left_out = datasets.write_coco(rows, finds, out)
+            left_out = datasets.write_coco(rows, corrected, out)
         else:
             if format is Format.CSV and to:
                 out.write(codecs.BOM_UTF8)  # Without it, Excel garbles accents.
             write = {"jsonl": tables.write_jsonl, "csv": tables.write_csv, "parquet": tables.write_parquet}[format]
-            write((records.to_record(row, finds) for row in rows), out)
+            write((schema.to_export_row(row, corrected) for row in rows), out)
         out.flush()
     return left_out

@@ -11,7 +11,7 @@ import typer
 from odd_core import kernels
 from odd_core.errors import OddError
 from odd_pipelines.cli import console
-from odd_pipelines.cli.options import Command, Group, PipelineCommand
+from odd_pipelines.cli.options import Command, CommandGroup, PipelineCommand
 from odd_pipelines.runner import leave_out_connectors
 
 # Each is a function of that name in a module of that name. One that takes `beam_args` passes Beam's options through.
@@ -36,7 +36,7 @@ _COMPILING = "Compiling kernels for this machine, which takes up to a minute. La
 
 
 def build_app(names: list[str] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(cls=Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(cls=CommandGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_odd)
     for name in names:
         command = getattr(importlib.import_module(f"odd_pipelines.cli.{name}"), name)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from odd_core.errors import OddError
-from odd_core.storage import files
-from odd_core.storage.changes import Changes
+from odd_core.io import files
+from odd_core.storage.tagging.changes import Changes
 from odd_pipelines.cli.changes import show_changes
 from odd_pipelines.cli.console import say
 
@@ -28,21 +28,22 @@ def mark(
     if yes + no + clear != 1:
         raise typer.BadParameter("give one of --yes, --no and --clear")
 
-    from odd_core.formats.report import write_report
-    from odd_core.storage.corrections import Mark, record_mark
-    from odd_core.storage.finds import Finds
-    from odd_core.storage.sidecars import reconcile
+    from odd_core.pages.report import write_report
+    from odd_core.storage.results.corrected import CorrectedResults
+    from odd_core.storage.results.corrections import Mark, record_mark
+    from odd_core.storage.results.thumbnails import ensure_thumbnail
     from odd_core.storage.tagging import Tagging
-    from odd_core.storage.thumbnails import ensure_thumbnail
+    from odd_core.storage.tagging.claims import tags_for
+    from odd_core.storage.tagging.sidecars import reconcile
 
-    finds = Finds.open(results)
-    name, row = finds.object_id(object), _row_of(photo, finds.results)
+    corrected = CorrectedResults.open(results)
+    name, row = corrected.object_id(object), _row_of(photo, corrected.results)
     record_mark(results, Mark(row.photo, name, None if clear else yes))
     say(f"{row.photo} {'is no longer marked for' if clear else 'shows' if yes else 'does not show'} {name}.")
 
-    finds = Finds.open(results)
+    corrected = CorrectedResults.open(results)
     if (tagging := Tagging.load(results)) and tagging.covers(row):
-        change = reconcile(tagging.sidecar_of(row.photo), tagging.findings(finds.shown(row), finds))
+        change = reconcile(tagging.sidecar_of(row.photo), tags_for(tagging, corrected.shown(row), corrected))
         show_changes(Changes.of([change] if change else []), dry_run=False)
     if yes and row.content_hash:
         ensure_thumbnail(results, row.photo, row.content_hash)

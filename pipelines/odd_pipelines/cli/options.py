@@ -1,5 +1,8 @@
 """Arguments and options that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -36,6 +39,7 @@ Every = Annotated[
 Runner = Annotated[
     str | None,
     typer.Option(
+        "--runner",
         metavar="NAME",
         help="A Beam runner, such as FlinkRunner or DataflowRunner.",
         show_default="this machine",
@@ -50,6 +54,29 @@ BeamArgs = Annotated[list[str] | None, typer.Option("--beam-arg", hidden=True)]
 """The type of a command's `beam_args` parameter, which `PipelineCommand` fills."""
 
 
+def with_options(**groups: Callable[..., object]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Share options: a named parameter is replaced by those of its group, and receives what that returns."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+        parameters = [
+            parameter.replace(kind=parameter.KEYWORD_ONLY)
+            for name, own in inspect.signature(command).parameters.items()
+            for parameter in members.get(name, {name: own}).values()
+        ]
+
+        @functools.wraps(command)
+        def call(**given: Any) -> None:
+            built = {name: groups[name](**{key: given.pop(key) for key in keys}) for name, keys in members.items()}
+            command(**built, **given)
+
+        call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return call
+
+    return decorate
+
+
 def _with_bare_flags(params: list[Any]) -> list[Any]:
     """Typer's help shows `--videos <bool>`, which invites a value that a flag does not take."""
     for param in params:
@@ -58,7 +85,7 @@ def _with_bare_flags(params: list[Any]) -> list[Any]:
     return params
 
 
-class Group(TyperGroup):
+class CommandGroup(TyperGroup):
     def get_params(self, ctx: Any) -> list[Any]:
         return _with_bare_flags(super().get_params(ctx))
 

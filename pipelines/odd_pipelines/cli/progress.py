@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from odd_core.storage.runs import Run
-from odd_core.storage.tally import Tally
+from odd_core.storage.ledger.runs import Run
+from odd_core.storage.ledger.summary import RunSummary
 from odd_pipelines.cli import console
 from odd_pipelines.cli.summary import describe_plan, to_read
 from odd_transforms import monitor
@@ -35,7 +35,7 @@ class _Progress(monitor.Watcher):
         self._done = self._total = 0
         self._said = time.monotonic()
 
-    def planned(self, run: Run, plan: Tally) -> None:
+    def planned(self, run: Run, plan: RunSummary) -> None:
         console.say(describe_plan(plan))
         self.expect(to_read(plan))
 

@@ -13,7 +13,7 @@ def relocate(
     new: Annotated[str, typer.Argument(help="The folder where they are now, local or gs://.")],
 ) -> None:
     """Point results or an index at photos that have moved, so that they are not examined again."""
-    from odd_core.storage.relocation import relocate
+    from odd_core.storage.ledger.relocation import relocate
 
     moved = relocate(folder, old, new)
     console.say(f"Pointed {console.count(moved, 'photo')} at {new}.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from odd_core.storage import files
+from odd_core.io import files
 from odd_pipelines.cli.console import say
 from odd_pipelines.cli.pages import check_page_name
 
@@ -19,9 +19,9 @@ def report(
     """Rebuild the page that shows what was found."""
     check_page_name(to, "--to")
 
-    from odd_core.formats.report import render_report, write_report
-    from odd_core.storage.finds import Finds
+    from odd_core.pages.report import render_report, write_report
+    from odd_core.storage.results.corrected import CorrectedResults
 
     if to:
-        files.write(to, render_report(Finds.open(results), standalone=True).encode())
+        files.write(to, render_report(CorrectedResults.open(results), standalone=True).encode())
     say(f"Report: {to or write_report(results, force=True)}")

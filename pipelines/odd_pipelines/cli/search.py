@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from odd_core.formats.previews import clock
-from odd_core.retrieval.weights import Weights
-from odd_core.storage import files
+from odd_core.io import files
+from odd_core.pages.previews import clock
+from odd_core.retrieval.indexing.weights import Weights
 from odd_pipelines.cli.console import count, say
 from odd_pipelines.cli.pages import check_page_name
 from odd_pipelines.cli.tables import print_table
 
 if TYPE_CHECKING:
-    from odd_core.retrieval.hit import Hit
-    from odd_core.retrieval.query import Box
+    from odd_core.geometry.boxes import Box
+    from odd_core.retrieval.searching.hit import Hit
 
 MAX_TOP = 10_000
 
@@ -40,10 +40,10 @@ def search(
     sought = None if box is None else _parse_box(box)
     check_page_name(page, "--page")
 
-    from odd_core.retrieval.index import Index
-    from odd_core.retrieval.query import make_query
-    from odd_core.retrieval.scoring import Scoring
-    from odd_core.retrieval.search import Searcher, SearchSettings
+    from odd_core.retrieval.indexing.index import Index
+    from odd_core.retrieval.indexing.scoring import Scoring
+    from odd_core.retrieval.searching.query import make_query
+    from odd_core.retrieval.searching.searcher import Searcher, SearchSettings
 
     # The index is read while the kernels load. Its many short reads would each wait 5 ms for the GIL.
     sys.setswitchinterval(0.0005)
@@ -61,7 +61,7 @@ def search(
     if not len(query.entry):
         say("The picture has no detail to match, so only its colours were compared.")
     if page is not None:
-        from odd_core.formats.search_page import search_page
+        from odd_core.pages.search import search_page
 
         files.write(page, search_page(image, query, hits).encode())
         say(f"Page: {page}")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from odd_core.imaging.kinds import VIDEO_SUFFIXES
-from odd_core.storage.runs import Run, Runs
-from odd_core.storage.tally import Tally
+from odd_core.storage.ledger.runs import Run, Runs
+from odd_core.storage.ledger.summary import RunSummary
 from odd_pipelines.cli.console import count, plain
 
 _REASONS = {
@@ -26,11 +26,11 @@ _NAMED_AT_MOST = 10
 _OBJECTS_AT_MOST = 20
 
 
-def to_read(plan: Tally) -> int:
+def to_read(plan: RunSummary) -> int:
     return sum(plan.counts[reason] for reason in _REASONS)
 
 
-def describe_plan(plan: Tally) -> str:
+def describe_plan(plan: RunSummary) -> str:
     """For example "3 photos to read: 2 new, 1 changed. 40 up to date."."""
     reasons, left = (
         ", ".join(f"{plan.counts[k]:,} {words[k]}" for k in words if plan.counts[k]) for words in (_REASONS, _LEFT)
@@ -42,7 +42,15 @@ def describe_plan(plan: Tally) -> str:
     return f"{first} {left}." if left else first
 
 
-def describe_work(run: Run) -> Iterator[str]:
+def describe_run(run: Run, runs: Runs) -> Iterator[str]:
+    assert run.summary
+    yield from _describe_work(run)
+    if runs.kind == "results":
+        yield from _describe_finds(run.summary)
+    yield from _describe_skipped(run, runs)
+
+
+def _describe_work(run: Run) -> Iterator[str]:
     """How many photos a finished run read, and in what time."""
     assert run.summary and run.finished
     counts = run.summary.counts
@@ -52,7 +60,7 @@ def describe_work(run: Run) -> Iterator[str]:
         yield f"Kept the earlier results of {count(counts['reused'], 'photo')} with the same contents."
 
 
-def describe_finds(summary: Tally) -> Iterator[str]:
+def _describe_finds(summary: RunSummary) -> Iterator[str]:
     if not summary.finds:
         if summary.counts["examined"]:
             yield "Found none of the objects."
@@ -66,7 +74,7 @@ def describe_finds(summary: Tally) -> Iterator[str]:
         yield f"  and {sum(number for _, number in rest):,} of {count(len(rest), 'other object')}"
 
 
-def describe_skipped(run: Run, runs: Runs) -> Iterator[str]:
+def _describe_skipped(run: Run, runs: Runs) -> Iterator[str]:
     """The files that a finished run could not read or did not try to, and why."""
     assert run.summary
     summary, counts = run.summary, run.summary.counts

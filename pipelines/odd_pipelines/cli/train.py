@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from odd_core.storage import files
-from odd_core.storage.system import StorageError
+from odd_core.io import files
+from odd_core.io.filesystem import StorageError
 from odd_core.storage.training_summary import TrainingSummary
 from odd_pipelines.cli import progress, schedule
 from odd_pipelines.cli.console import count, say

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from odd_core.storage.changes import Changes
+from odd_core.storage.tagging.changes import Changes
 from odd_pipelines.cli.changes import DryRun, show_changes
 
 
@@ -13,6 +13,6 @@ def untag(
     dry_run: DryRun = False,
 ) -> None:
     """Take everything that `odd tag` wrote out of the photos' sidecars, and keep the rest."""
-    from odd_core.storage import sidecars
+    from odd_core.storage.tagging import sidecars
 
     show_changes(Changes.sum([Changes.of(list(sidecars.untag(paths, dry_run)))]), dry_run)

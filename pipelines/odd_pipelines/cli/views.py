@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
-from odd_core.storage import files
+from odd_core.io import files
+from odd_core.machine import cores
 from odd_pipelines.cli.console import count, plain, say
 from odd_pipelines.cli.pages import check_page_name
 from odd_pipelines.cli.tables import print_table
-from odd_transforms.machine import cores
 
 PAPERS_ANGLE = 47.0  # within which Vajda et al. found 80% of their objects
 _PLAN, _REVIEW = "Planning photos", "Reviewing a model"
@@ -59,9 +59,9 @@ def views(
 
 
 def _plan(angle: float, ring: bool, sphere: bool, out: str, as_json: bool) -> None:
-    from odd_core.evaluation.camera_map import draw_cameras
-    from odd_core.evaluation.coverings import plan_ring, plan_sphere
-    from odd_core.evaluation.figures import save_figure
+    from odd_core.diagnostics.camera_map import draw_cameras
+    from odd_core.diagnostics.coverings import plan_ring, plan_sphere
+    from odd_core.diagnostics.figures import save_figure
 
     plans = ({"ring": plan_ring(angle)} if ring else {}) | ({"sphere": plan_sphere(angle)} if sphere else {})
     save_figure(draw_cameras(angle, plans.get("ring"), plans.get("sphere")), out)
@@ -77,13 +77,13 @@ def _plan(angle: float, ring: bool, sphere: bool, out: str, as_json: bool) -> No
 
 
 def _review(model: str, name: str | None, out: str, as_json: bool) -> None:
+    from odd_core.detection.catalogue import resolve_object
     from odd_core.detection.detector import Detector
-    from odd_core.evaluation.review import probe, review
-    from odd_core.formats.page import render
-    from odd_core.spelling import object_meant
+    from odd_core.diagnostics.reference_review import probe, review
+    from odd_core.pages.rendering import render
 
     detector = Detector.load(model)
-    only = name and object_meant(name, detector.model.objects).id
+    only = name and resolve_object(name, detector.model.objects).id
     numbers = [n for n, reference in enumerate(detector.model.references) if not only or reference.object == only]
     say(f"Searching {count(len(numbers), 'reference')}")
     with ThreadPoolExecutor(cores()) as pool:

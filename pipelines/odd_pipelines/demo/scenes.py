@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from odd_pipelines.demo.sheet import Sheet
-from odd_pipelines.demo.stage import AWAY, DOWN, RIGHT, Stage, turned
+from odd_pipelines.demo.stage import AWAY, DOWN, RIGHT, Studio, turned
 
 Art = Sequence[np.ndarray]
 PIXELS_PER_CM = 20
@@ -14,7 +14,7 @@ PIXELS_PER_CM = 20
 
 def shelf(wanted: Art, others: Art, rng: np.random.Generator) -> np.ndarray:
     """Two shelves of packs, with up to six `wanted` ones in the middle."""
-    stage = Stage((0, -1, 0), rng.uniform(122, 134), rng.uniform(-26, 26), rng.uniform(3, 10), rng.uniform(-4, 4))
+    stage = Studio((0, -1, 0), rng.uniform(122, 134), rng.uniform(-26, 26), rng.uniform(3, 10), rng.uniform(-4, 4))
     stage.flat(_surface((196, 192, 184), (60, 60), 4, rng), np.array([-130, -90, 16]), 260 * RIGHT, 180 * DOWN)
     board = _surface((206, 168, 120), (90, 6), 12, rng)
     for floor, middle in (66, []), (31, wanted[3:]), (-4, wanted[:3]), (-39, []):
@@ -33,7 +33,7 @@ def shelf(wanted: Art, others: Art, rng: np.random.Generator) -> np.ndarray:
 
 def table(wanted: Art, others: Art, rng: np.random.Generator) -> np.ndarray:
     """Up to three `wanted` things lying any way round on a table, one of them partly under a note."""
-    stage = Stage((0, 0, 0), rng.uniform(104, 112), rng.uniform(-14, 14), rng.uniform(-34, -22), rng.uniform(-8, 8))
+    stage = Studio((0, 0, 0), rng.uniform(104, 112), rng.uniform(-14, 14), rng.uniform(-34, -22), rng.uniform(-8, 8))
     tint = np.array([176, 128, 84]) * rng.uniform(0.75, 1.2)
     for top in range(-80, 48, 16):
         plank = _surface(tint * rng.uniform(0.92, 1.08), (50, 5), 11, rng)
@@ -50,7 +50,7 @@ def table(wanted: Art, others: Art, rng: np.random.Generator) -> np.ndarray:
 def wall(wanted: Art, others: Art, rng: np.random.Generator) -> np.ndarray:
     """Up to three `wanted` bills on a brick wall, seen from the side, with a drainpipe in front."""
     yaw = rng.choice([-1, 1]) * rng.uniform(18, 36)
-    stage = Stage((0, 0, 0), rng.uniform(104, 112), yaw, rng.uniform(-8, 4), rng.uniform(-3, 3))
+    stage = Studio((0, 0, 0), rng.uniform(104, 112), yaw, rng.uniform(-8, 4), rng.uniform(-3, 3))
     stage.flat(_bricks(rng), np.array([-110, -66, 0]), 220 * RIGHT, 132 * DOWN)
     bills = [*wanted, *(others[number] for number in rng.permutation(len(others)))]
     for art, x in zip(bills, (0, -26, 26), strict=False):
@@ -62,14 +62,14 @@ def wall(wanted: Art, others: Art, rng: np.random.Generator) -> np.ndarray:
     return stage.photograph(rng)
 
 
-def _stand(stage: Stage, art: np.ndarray, foot: np.ndarray, degrees: float) -> None:
+def _stand(stage: Studio, art: np.ndarray, foot: np.ndarray, degrees: float) -> None:
     across, _, away = turned(DOWN, degrees)
     height, width = np.array(art.shape[:2]) / PIXELS_PER_CM
     stage.shadow(foot + 7 * away, width * across, -7 * away)
     stage.box(art, foot - height * DOWN, width * across, height * DOWN, 7 * away)
 
 
-def _lay(stage: Stage, art: np.ndarray, centre: np.ndarray, degrees: float, thickness: float) -> None:
+def _lay(stage: Studio, art: np.ndarray, centre: np.ndarray, degrees: float, thickness: float) -> None:
     """Lay artwork on the plane z = 0: as a carton, unless it is thin or cut to a shape."""
     across, down, _ = turned(AWAY, degrees) * np.array([[art.shape[1]], [art.shape[0]], [0]]) / PIXELS_PER_CM
     corner = centre - (across + down) / 2

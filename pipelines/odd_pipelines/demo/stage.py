@@ -15,7 +15,7 @@ def turned(axis: Vector, degrees: float) -> np.ndarray:
     return cv2.Rodrigues(axis * np.radians(degrees))[0]
 
 
-class Stage:
+class Studio:
     """What a camera sees from `distance`, looking at `target`. Things cover what was placed before them."""
 
     def __init__(self, target: Sequence[float], distance: float, yaw: float, pitch: float, roll: float) -> None:

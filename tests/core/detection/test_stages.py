@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from odd_core.detection.candidates import fit_candidates
-from odd_core.detection.graph import degrees, edges, vote_weights
 from odd_core.detection.hough import cast_votes, find_peaks
-from odd_core.detection.linear import solve, stretches, transfer
-from odd_core.detection.matches import pair_up
-from odd_core.detection.pose import align
-from odd_core.detection.suppression import overlap
 from odd_core.features.extract import Features
+from odd_core.geometry.graph import degrees, edges, vote_weights
+from odd_core.geometry.homography import solve, stretches, transfer
+from odd_core.geometry.matches import pair_up
+from odd_core.geometry.polygons import overlap
+from odd_core.geometry.pose import align
 
 SIZES = np.float32([[300, 200]])
 CORNERS = np.float64([[[0, 0], [300, 0], [300, 200], [0, 200]]])

@@ -4,16 +4,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from odd_core.evaluation.curves import Confusion, Curve
+from odd_core.evaluation.curves import ConfusionMatrix, Curve
 
 CLAIMS = [(0.9, True), (0.8, False), (0.6, True), (0.6, False), (0.2, False)]
 CURVE = Curve.of(Counter(CLAIMS), positives=3, negatives=10)
 
 
 def test_a_score_equal_to_the_threshold_counts():
-    assert CURVE.at(0.6) == Confusion(tp=2, fp=2, fn=1, tn=8)
-    assert CURVE.at(0.61) == Confusion(tp=1, fp=1, fn=2, tn=9)
-    assert CURVE.at(1) == Confusion(tp=0, fp=0, fn=3, tn=10)
+    assert CURVE.at(0.6) == ConfusionMatrix(tp=2, fp=2, fn=1, tn=8)
+    assert CURVE.at(0.61) == ConfusionMatrix(tp=1, fp=1, fn=2, tn=9)
+    assert CURVE.at(1) == ConfusionMatrix(tp=0, fp=0, fn=3, tn=10)
 
 
 def test_f_beta_is_the_papers_formula():

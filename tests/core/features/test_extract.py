@@ -5,7 +5,7 @@ from scipy.ndimage import maximum_filter
 
 from odd_core.features import sift
 from odd_core.features.extract import extract, inverted, mirrored
-from odd_core.features.hessian import find_peaks
+from odd_core.features.hessian import detect_keypoints
 from odd_core.features.patches import polar_gradients
 from odd_core.features.pyramid import build_pyramid, levels_of
 from tests import pictures
@@ -24,7 +24,7 @@ def nearest(a, b):
 
 @pytest.mark.parametrize("sigma", [2.0, 3.3, 6.0, 11.0])
 def test_a_blob_is_found_at_its_place_and_size(sigma):
-    peaks = find_peaks(build_pyramid(blob((80.4, 71.7), sigma**2 * np.eye(2))))
+    peaks = detect_keypoints(build_pyramid(blob((80.4, 71.7), sigma**2 * np.eye(2))))
     x, y, size, _ = peaks[peaks[:, 3].argmax()]
     assert (x, y) == pytest.approx((80.4, 71.7), abs=0.1 * sigma)
     assert size == pytest.approx(sigma, rel=0.12)
@@ -46,7 +46,7 @@ def test_every_strong_maximum_of_the_hessian_is_a_peak():
     response = abs(xx * yy - xy**2) * 2 ** (4 * np.arange(5) / 3)[:, None, None]
     is_maximum = (response == maximum_filter(response, 3)) & (response > 20)
     expected = np.argwhere(is_maximum[1:4, 3:-3, 3:-3])[:, :0:-1] + 3
-    found = find_peaks(pyramid)[:, :2]
+    found = detect_keypoints(pyramid)[:, :2]
     assert len(expected) > 100
     assert abs(expected[:, None] - found).max(2).min(1).max() <= 0.5
 

@@ -1,14 +1,14 @@
 import pytest
 
-from odd_core.storage import files
+from odd_core.io import files
+from odd_core.storage.ledger.summary import RunSummary
 from odd_core.storage.listing import Selection
-from odd_core.storage.tally import Tally
 
 
 def listed(folder, names, paths=None, **options):
     for name in names:
         files.write(files.join(folder, name), b"", durable=False)
-    sources, tally = Selection(paths or [folder], **options).resolve(f"{folder}/results"), Tally()
+    sources, tally = Selection(paths or [folder], **options).resolve(f"{folder}/results"), RunSummary()
     found = [*sources.list_named(tally), *(f for root in sources.folders for f in sources.list_folder(root, tally, []))]
     return sorted(f"{f.root}/{f.path}".removeprefix(f"{folder}/") for f in found if f.wanted), dict(tally.passed_over)
 

@@ -5,7 +5,8 @@ import pytest
 
 from odd_core.detection.types import ObjectInfo, Reference
 from odd_core.errors import OddError
-from odd_core.storage import files, references
+from odd_core.io import files
+from odd_core.storage import references
 from odd_core.storage.references import ReferenceFile, Skipped, find_references
 
 

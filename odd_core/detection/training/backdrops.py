@@ -1,0 +1,33 @@
+"""Backdrops that several objects were photographed against. A table that they all stood on is none of them."""
+
+import numpy as np
+
+from odd_core.detection.model import Nodes, Views
+from odd_core.geometry.matches import take_regions
+from odd_core.geometry.pose import align
+from odd_core.vocabulary.neighbours import NeighbourIndex
+
+_NEIGHBOURS, _PROBES = 6, 2
+_RIVALS = 3  # the likeliest other views, which are then checked
+_SAME_BACKDROP = 15  # places that agree on a homography
+
+
+def shared_backdrops(nodes: Nodes, views: Views, index: NeighbourIndex) -> np.ndarray:
+    """For each view, whether its backdrop is another object's too."""
+    shared = np.zeros(len(views.objects), bool)
+    on_backdrop = np.flatnonzero(nodes.on_backdrop)
+    for own in np.split(on_backdrop, np.flatnonzero(np.diff(nodes.views[on_backdrop])) + 1):
+        if not len(own):
+            continue
+        view, nearest = nodes.views[own[0]], index.search(index.codes(own), _NEIGHBOURS, _PROBES)[0]
+        rows, ranks = np.nonzero(
+            (nearest >= 0) & nodes.on_backdrop[nearest] & (views.objects[nodes.views[nearest]] != views.objects[view])
+        )
+        sources, targets = own[rows], nearest[rows, ranks]
+        rivals, counts = np.unique(nodes.views[targets], return_counts=True)
+        for rival in rivals[np.argsort(-counts, kind="stable")[:_RIVALS]]:
+            pairs = nodes.views[targets] == rival
+            source, target = (take_regions(nodes, side[pairs]) for side in (sources, targets))
+            if (alignment := align(source, target, np.ones(pairs.sum()))) and alignment.weight >= _SAME_BACKDROP:
+                shared[[view, rival]] = True
+    return shared

@@ -1,0 +1,1 @@
+"""Why an object was missed, and which reference photos to take."""

@@ -1,0 +1,1 @@
+"""Near-duplicates: candidate pairs from the inverted file, their classification, and clustering."""

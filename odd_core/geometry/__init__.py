@@ -1,0 +1,1 @@
+"""Boxes, polygons and homographies, and fitting a homography to matched affine regions."""

@@ -1,0 +1,1 @@
+"""Disks and buckets, and the containers that odd stores its data in."""

@@ -1,0 +1,1 @@
+"""Querying an index: short list, spatial verification and query expansion."""

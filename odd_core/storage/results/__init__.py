@@ -1,0 +1,201 @@
+"""RESULTS: a ledger of detections, with the runs that made them and the objects that they looked for."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from odd_core.detection.types import Detection, Effort, ObjectInfo
+from odd_core.errors import OddError
+from odd_core.io import documents, files
+from odd_core.storage.ledger.headers import RowHeader, times
+from odd_core.storage.ledger.moves import Moves
+from odd_core.storage.ledger.runs import Run, Runs
+from odd_core.storage.ledger.segments import Ledger
+
+if TYPE_CHECKING:
+    from odd_core.detection.detector import Examination
+    from odd_core.imaging.decode import Picture
+
+KIND = "results"
+_NUMBERS = pa.list_(pa.float64())
+_DETECTION = pa.struct(
+    {
+        "object": pa.string(),
+        "box": _NUMBERS,
+        "score": pa.float64(),
+        "outline": pa.list_(_NUMBERS),
+        "reference": pa.string(),
+        "times": _NUMBERS,
+        "moment": pa.float64(),
+    }
+)
+FIELDS = (
+    pa.field("width", pa.int32()),
+    pa.field("height", pa.int32()),
+    pa.field("orientation", pa.int8()),
+    pa.field("taken", pa.string()),
+    pa.field("position", _NUMBERS),
+    pa.field("detections", pa.list_(_DETECTION)),
+)
+_ROW_COLUMNS = [
+    "root",
+    "run",
+    "time",
+    "model",
+    "settings",
+    "effort",
+    "content_hash",
+    "error",
+    *(f.name for f in FIELDS),
+]
+_PICTURE_FIELDS = ("width", "height", "orientation", "taken", "position")
+_EFFORTS = list(Effort)
+_UNPACKED_AT_ONCE = 2048
+
+
+@dataclass(frozen=True)
+class Row:
+    """What a run saw in one photo or video."""
+
+    photo: str
+    """The full path or URL."""
+    width: int | None
+    height: int | None
+    error: str | None
+    detections: tuple[Detection, ...]
+    """Down to `SCORE_FLOOR`."""
+    run: str
+    time: datetime
+    """When the run listed the photo."""
+    model: str
+    root: str = ""
+    method: str = "graph"
+    effort: Effort = Effort.NORMAL
+    content_hash: str | None = None
+    """SHA-256 of the file."""
+    taken: str | None = None
+    position: tuple[float, float] | None = None
+    orientation: int = 1
+    missing: bool = False
+    """The photo was gone from its folder when that was last listed."""
+
+    @property
+    def path(self) -> str:
+        """Relative to `root`."""
+        return self.photo.removeprefix(files.join(self.root, ""))
+
+
+@dataclass(frozen=True)
+class Results:
+    """Reads a results folder. Runs may write to it meanwhile."""
+
+    folder: str
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger(self.folder, KIND, FIELDS)
+
+    def rows(self, include_missing: bool = False) -> Iterator[Row]:
+        """One row a photo, streamed. They come sorted by path, in stretches of 8 MB of segments."""
+        self.latest_run()
+        moves = self.moves()
+        return (row for table in self.ledger.winners(_ROW_COLUMNS, include_missing) for row in _to_rows(table, moves))
+
+    def latest_run(self) -> Run:
+        """Raises `OddError` if the folder holds no results."""
+        run = Runs(self.folder, KIND).latest()
+        if run is None:
+            raise OddError(f"{self.folder}: no results here; give the folder that `odd detect --out` wrote")
+        return run
+
+    def runs(self) -> list[Run]:
+        """Oldest first."""
+        return Runs(self.folder, KIND).all()
+
+    def run(self, run_id: str) -> Run | None:
+        return Runs(self.folder, KIND).get(run_id)
+
+    def moves(self) -> Moves:
+        return Moves.load(self.folder)
+
+    def models(self) -> list[str]:
+        """The ids of the models that any run used."""
+        return documents.names(files.join(self.folder, "models"))
+
+    def objects(self, model: str) -> tuple[ObjectInfo, ...]:
+        """What the model with this id looked for, under the names and tags that its latest run gave them."""
+        return tuple(
+            ObjectInfo(info["id"], info["name"], tuple(info["tags"]), _tuple(info["position"]))
+            for info in documents.load(self._model_path(model))["objects"]
+        )
+
+    def record_objects(self, model: str, objects: Iterable[ObjectInfo]) -> None:
+        documents.save(self._model_path(model), {"objects": [vars(info) for info in objects]})
+
+    def _model_path(self, model: str) -> str:
+        return files.join(self.folder, "models", f"{model}.json")
+
+
+def to_values(examination: "Examination") -> dict[str, Any]:
+    """An examination as the values of `FIELDS`."""
+    picture = examination.picture
+    values = {name: getattr(picture, name) for name in _PICTURE_FIELDS}
+    return values | {"detections": [vars(detection) for detection in examination.detections]}
+
+
+def row_of(header: RowHeader, picture: "Picture | None" = None, detections: tuple[Detection, ...] = ()) -> Row:
+    """The row of a file that was examined but not stored."""
+    fields = {name: getattr(picture, name, None) for name in _PICTURE_FIELDS}
+    return _row(header._asdict() | fields | {"photo": header.photo, "missing": False}, detections)
+
+
+def _to_rows(winners: pa.Table, moves: Moves) -> Iterator[Row]:
+    for start in range(0, len(winners), _UNPACKED_AT_ONCE):
+        part = winners.slice(start, _UNPACKED_AT_ONCE)
+        for stored, time in zip(part.drop_columns("time").to_pylist(), times(part["time"]), strict=True):
+            photo, root = os.fsdecode(stored["photo"]), moves.apply(os.fsdecode(stored["root"]), time)
+            if moves and not files.is_within(photo, root):  # Only a folder below the root has moved.
+                root = photo.rpartition("/")[0]
+            stored.update(photo=photo, root=root, time=time)
+            yield _row(stored, tuple(map(_detection, stored["detections"] or ())))
+
+
+def _row(stored: dict[str, Any], detections: tuple[Detection, ...]) -> Row:
+    return Row(
+        photo=stored["photo"],
+        width=stored["width"],
+        height=stored["height"],
+        error=stored["error"],
+        detections=detections,
+        run=stored["run"],
+        time=stored["time"],
+        model=stored["model"],
+        root=stored["root"],
+        method=stored["settings"],
+        effort=_EFFORTS[stored["effort"]],
+        content_hash=stored["content_hash"],
+        taken=stored["taken"],
+        position=_tuple(stored["position"]),
+        orientation=stored["orientation"] or 1,
+        missing=stored["missing"],
+    )
+
+
+def _detection(stored: dict[str, Any]) -> Detection:
+    return Detection(
+        object=stored["object"],
+        box=_tuple(stored["box"]),
+        score=stored["score"],
+        outline=tuple(map(tuple, stored["outline"])),
+        reference=stored["reference"],
+        times=_tuple(stored["times"]),
+        moment=stored["moment"],
+    )
+
+
+def _tuple(numbers: Sequence[float] | None) -> Any:
+    return None if numbers is None else tuple(numbers)

@@ -1,0 +1,20 @@
+"""A floor under the accuracy on real photos, which generated pictures cannot give."""
+
+import pytest
+
+from odd_core import Detector, read_labels, train_model
+
+
+@pytest.mark.parametrize(("name", "floor"), [("covers", 0.95), ("logos", 0.8), ("toys", 0.75), ("drinks", 0.7)])
+def test_f1_on_a_dozen_photos_of_a_set(shared_photos, name, floor):
+    detector = Detector(train_model(shared_photos / name / "references"))
+    photos = read_labels(str(shared_photos / name / "truth.json")).photos
+    right = wrong = 0
+    for photo in photos[:: len(photos) // 12]:
+        either = {label.object for label in photo.annotations if label.crowd}
+        shown = {label.object for label in photo.annotations if not label.crowd}
+        found = {each.object for each in detector.detect(shared_photos / name / "photos" / photo.name)}
+        right, wrong = right + len(found & shown), wrong + len((found - (either - shown)) ^ shown)
+    assert 2 * right / (2 * right + wrong) >= floor
+    unrelated = sorted((shared_photos / "unrelated/photos").iterdir())[::25]
+    assert [path.name for path in unrelated if detector.detect(path)] == []

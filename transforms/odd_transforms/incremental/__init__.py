@@ -1,0 +1,1 @@
+"""The steps of an incremental run, which detection and indexing share."""

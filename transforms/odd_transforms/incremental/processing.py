@@ -1,0 +1,187 @@
+"""Reads files ahead of time and processes them, turning every failure into an outcome."""
+
+import hashlib
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from functools import cache, lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import apache_beam as beam
+import pyarrow as pa
+from apache_beam.metrics import Metrics
+from apache_beam.transforms.window import GlobalWindows
+
+from odd_core.errors import BrokenPhotoError, OddError
+from odd_core.imaging.kinds import check_file_size, is_video
+from odd_core.io import files
+from odd_core.io.filesystem import FileInfo, MissingFileError
+from odd_core.machine import cores
+from odd_core.storage.ledger.comparison import WorkItem
+from odd_core.storage.ledger.segments import ROW_GROUP, Ledger
+from odd_transforms import monitor
+from odd_transforms.incremental.pools import BUCKET_FILES_A_THREAD, Pools, shared_pools
+from odd_transforms.incremental.processor import PhotoProcessor
+from odd_transforms.incremental.segments import Outcome
+
+_VIDEOS_AHEAD = 64
+
+
+class ProcessFiles(beam.PTransform):
+    """`WorkItem`s to `Outcome`s, in the global window. No file can fail the pipeline.
+
+    Args:
+        ledger: Where to find the earlier row of a file whose bytes have not changed.
+        threads: Photos processed at once in a process; by default one a core.
+    """
+
+    def __init__(self, processor: PhotoProcessor, ledger: Ledger | None = None, threads: int | None = None) -> None:
+        super().__init__()
+        self._process = _Process(processor, ledger, threads)
+
+    def expand(self, items: beam.PCollection) -> beam.PCollection:
+        return items | beam.ParDo(self._process)
+
+
+class _Task:
+    """One file, from reading it to its outcome."""
+
+    def __init__(self, item: WorkItem, processor: PhotoProcessor, ledger: Ledger | None, pools: Pools) -> None:
+        self.item, self.processor, self.ledger, self.pools = item, processor, ledger, pools
+        self.is_video = is_video(item.file.path)
+        self.content_hash: str | None = None
+        self.milliseconds: dict[str, float] = {}
+
+    @property
+    def pool(self) -> Executor:
+        if self.is_video:
+            return self.pools.videos
+        waits = files.is_remote(self.item.file.root) or (self.ledger and files.is_remote(self.ledger.folder))
+        return self.pools.network if waits else self.pools.disk
+
+    def run(self) -> Outcome:
+        if monitor.stopping.is_set():
+            return Outcome("interrupted", self.item.header(), store=False)
+        try:
+            return self._timed("video_ms", self._video) if self.is_video else self._photo()
+        except Exception as error:
+            return self._failure(error)
+
+    def _photo(self) -> Outcome:
+        check_file_size(self.item.file.size)
+        with self.pools.memory_for(self.item.file.size):
+            data = self._timed("read_ms", self._read)
+            if reused := self._reuse():
+                return reused
+            result = self.pools.compute.submit(
+                self._timed, "examine_ms", self.processor.photo, self.item, data
+            ).result()
+        return self._timed("upload_ms", self._success, result)
+
+    def _read(self) -> bytes:
+        data = files.read(self.item.photo)
+        self.content_hash = hashlib.sha256(data).hexdigest()
+        return data
+
+    def _video(self) -> Outcome:
+        with files.local_copy(self.item.photo) as path:
+            with Path(path).open("rb") as file:
+                self.content_hash = hashlib.file_digest(file, "sha256").hexdigest()
+            return self._reuse() or self._success(self.processor.video(self.item, path))
+
+    def _timed(self, metric: str, step: Callable[..., Any], *arguments: object) -> Any:
+        started = time.perf_counter()
+        try:
+            return step(*arguments)
+        finally:
+            self.milliseconds[metric] = 1000 * (time.perf_counter() - started)
+
+    def _reuse(self) -> Outcome | None:
+        earlier = self.item.reusable
+        if not (self.ledger and earlier and earlier.content_hash == self.content_hash):
+            return None
+        group, row = divmod(earlier.row, ROW_GROUP)
+        try:
+            with _stored_lock:
+                (values,) = _stored(self.ledger, earlier.segment, group).slice(row, 1).to_pylist()
+        except MissingFileError:  # Another run has compacted it.
+            return None
+        header = self.item.header(self.content_hash)
+        header = header._replace(model=earlier.model, settings=earlier.settings, effort=earlier.effort)
+        return Outcome("reused", header, values)
+
+    def _success(self, result: Any) -> Outcome:
+        header, finds = self.item.header(self.content_hash), self.processor.finds(self.item.run, result)
+        return Outcome("examined", header, self.processor.finish(header, result), finds=finds)
+
+    def _failure(self, error: Exception) -> Outcome:
+        transient = not isinstance(error, BrokenPhotoError)
+        cause = str(error) if isinstance(error, OddError) else f"{type(error).__name__}: {error}"
+        cause = files.printable(" ".join(cause.removeprefix(f"{self.item.photo}: ").split()))
+        header = self.item.header(self.content_hash, cause, retry=transient)
+        if not transient:
+            return Outcome("broken", header)
+        # Earlier findings outlast a transient failure; they no longer match the file, so the next run tries again.
+        earlier = self.item.earlier
+        repeated = earlier is not None and earlier.error == cause and not earlier.missing
+        return Outcome("unreadable", header, store=not (self.item.has_findings or repeated))
+
+
+_stored_lock = threading.Lock()
+
+
+@lru_cache(maxsize=8)
+def _stored(ledger: Ledger, segment: str, group: int) -> pa.Table:
+    file = FileInfo(files.join(ledger.segments_folder, segment), 0, "")
+    return ledger.open_segment(file).row_group(group, [field.name for field in ledger.fields])
+
+
+class _Process(beam.DoFn):
+    def __init__(self, processor: PhotoProcessor, ledger: Ledger | None, threads: int | None) -> None:
+        self._processor, self._ledger, self._threads = processor, ledger, threads
+
+    def setup(self) -> None:
+        self._pools = shared_pools(self._threads or cores())
+        self._prepared: str | None = None
+
+    def start_bundle(self) -> None:
+        self._done: queue.SimpleQueue[tuple[_Task, Future[Outcome]]] = queue.SimpleQueue()
+        self._photos = self._videos = 0
+
+    def process(self, item: WorkItem) -> Iterator[Outcome]:
+        if self._prepared != item.run.id:
+            self._processor.prepare(item.run)
+            self._prepared = item.run.id
+        task, done = _Task(item, self._processor, self._ledger, self._pools), self._done
+        self._videos += task.is_video
+        self._photos += not task.is_video
+        task.pool.submit(task.run).add_done_callback(lambda future: done.put((task, future)))
+        ahead = BUCKET_FILES_A_THREAD * self._pools.threads
+        while self._photos >= ahead or self._videos >= _VIDEOS_AHEAD or not done.empty():
+            yield self._collect()
+
+    def finish_bundle(self) -> Iterator[Any]:
+        while self._photos or self._videos:
+            yield GlobalWindows.windowed_value(self._collect())
+
+    def _collect(self) -> Outcome:
+        task, future = self._done.get()
+        self._videos -= task.is_video
+        self._photos -= not task.is_video
+        outcome = future.result()
+        if outcome.status != "interrupted":
+            _counter("photos").inc()
+            _counter("failures").inc(outcome.header.error is not None)
+            _counter("detections").inc(len(outcome.finds))
+            _counter("bytes_read").inc(task.item.file.size if task.content_hash else 0)
+            for name, milliseconds in task.milliseconds.items():
+                _distribution(name).update(round(milliseconds))
+            monitor.watcher.advanced()
+        return outcome
+
+
+_counter = cache(partial(Metrics.counter, "odd"))
+_distribution = cache(partial(Metrics.distribution, "odd"))
