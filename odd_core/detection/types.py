@@ -7,6 +7,7 @@ from odd_core.geometry.boxes import Box
 
 DEFAULT_MIN_SCORE = 0.5
 SCORE_FLOOR = 0.05  # results keep candidates down to here, for curves and for a lower threshold later
+LOOK_ALIKE = "look-alike"  # it shares the design of the object, but differs in print or colour
 
 
 class Method(StrEnum):
@@ -45,6 +46,8 @@ class Detection:
     reference: str  # the name of the reference that matched best
     times: tuple[float, float] | None = None  # in a video: from and to, in seconds
     moment: float | None = None  # in a video: the time of the frame that the box is in
+    page: int | None = None  # in a file of several pages: the one that the box is on, from 1
+    reason: str | None = None  # why a good match scores low: LOOK_ALIKE
 
 
 @dataclass(frozen=True)

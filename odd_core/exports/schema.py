@@ -28,6 +28,8 @@ _DETECTION = pa.struct(
         "times": _NUMBERS,
         "moment": pa.float64(),
         "marked": pa.bool_(),
+        "page": pa.int64(),
+        "reason": pa.string(),
     }
 )
 SCHEMA = pa.schema(
@@ -90,4 +92,6 @@ def _detection(detection: Detection, corrected: CorrectedResults) -> ExportRow:
         "times": detection.times or [],
         "moment": detection.moment,
         "marked": isinstance(detection, MarkedDetection),
+        "page": detection.page,
+        "reason": detection.reason,
     }

@@ -17,6 +17,7 @@ from odd_core.exports.schema import SCHEMA, ExportRow
 _PARQUET_ROW_GROUP = 20_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _DETECTION_COLUMNS = ["object", "name", "score", "x", "y", "w", "h", "reference", "start", "end", "moment", "marked"]
+_LAST_COLUMNS = ["page", "reason"]  # of a detection too; programs may count the columns before them
 _NO_DETECTION: list[object] = [None] * len(_DETECTION_COLUMNS)
 _PHOTO_COLUMNS = [name for name in SCHEMA.names if name not in ("photo", "detections")]
 
@@ -36,7 +37,7 @@ def write_parquet(records: Iterable[ExportRow], out: BinaryIO) -> None:
 
 def write_csv(records: Iterable[ExportRow], out: BinaryIO) -> None:
     """A photo without detections gets one line, with no object."""
-    write_spreadsheet(["photo", *_DETECTION_COLUMNS, *_PHOTO_COLUMNS], _lines(records), out)
+    write_spreadsheet(["photo", *_DETECTION_COLUMNS, *_PHOTO_COLUMNS, *_LAST_COLUMNS], _lines(records), out)
 
 
 def write_spreadsheet(header: list[str], lines: Iterable[list[object]], out: BinaryIO) -> None:
@@ -50,8 +51,9 @@ def write_spreadsheet(header: list[str], lines: Iterable[list[object]], out: Bin
 def _lines(records: Iterable[ExportRow]) -> Iterator[list[object]]:
     for record in records:
         about_photo = [record[name] for name in _PHOTO_COLUMNS]
-        for cells in map(_detection_cells, record["detections"]) if record["detections"] else [_NO_DETECTION]:
-            yield [record["photo"], *cells, *about_photo]
+        for found in record["detections"] or [{}]:
+            cells = _detection_cells(found) if found else _NO_DETECTION
+            yield [record["photo"], *cells, *about_photo, *map(found.get, _LAST_COLUMNS)]
 
 
 def _detection_cells(found: ExportRow) -> list[object]:

@@ -6,7 +6,7 @@ from typing import Any
 from odd_core.errors import OddError
 from odd_core.io import files
 
-FORMAT = 1
+FORMAT = 2
 
 
 def save(path: str, document: dict[str, Any]) -> None:

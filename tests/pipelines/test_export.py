@@ -61,6 +61,8 @@ def test_jsonl_has_a_row_a_photo(rows):
             "times": [],
             "moment": None,
             "marked": False,
+            "page": None,
+            "reason": None,
         }
     ]
     assert exported["clip.mp4"]["detections"][0]["times"] == [1, 3.5]

@@ -38,17 +38,22 @@ class Segment:
 
     file: FileInfo
     parquet: pq.ParquetFile
+    schema: pa.Schema
+    """The ledger's. Rows of an earlier format are read into it, with nulls in the fields that they lack."""
 
     def __len__(self) -> int:
         return self.parquet.metadata.num_rows
 
     def read(self, columns: Sequence[str] | None = None) -> pa.Table:
         with _damage_explained(self.file.path):
-            return self.parquet.read(columns, use_threads=False)
+            return self._conformed(self.parquet.read(columns, use_threads=False))
 
     def row_group(self, number: int, columns: Sequence[str]) -> pa.Table:
         with _damage_explained(self.file.path):
-            return self.parquet.read_row_group(number, columns, use_threads=False)
+            return self._conformed(self.parquet.read_row_group(number, columns, use_threads=False))
+
+    def _conformed(self, table: pa.Table) -> pa.Table:
+        return table.cast(pa.schema(map(self.schema.field, table.column_names)))
 
 
 @dataclass(frozen=True)
@@ -57,13 +62,17 @@ class Ledger:
 
     Attributes:
         kind: "results" or "index"; a segment of another kind is refused.
-        fields: Columns beside those of `Entry`. They are null in tombstones and in rows with an error.
+        fields: Columns beside those of `RowHeader`. They are null in tombstones and in rows with an error.
     """
 
     folder: str
     kind: str
     fields: tuple[pa.Field, ...] = ()
     compression: str = "zstd"
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema([*HEADER_SCHEMA, *self.fields])
 
     @property
     def segments_folder(self) -> str:
@@ -78,7 +87,7 @@ class Ledger:
             columns[name] = [os.fsencode(path) for path in columns[name]]
         for field in self.fields:
             columns[field.name] = [row.values.get(field.name) for row in rows]
-        self.write_segment(pa.table(columns, pa.schema([*HEADER_SCHEMA, *self.fields])))
+        self.write_segment(pa.table(columns, self.schema))
 
     def write_segment(self, table: pa.Table) -> None:
         sink = pa.BufferOutputStream()
@@ -114,7 +123,7 @@ class Ledger:
             documents.check_format(file.path, int(metadata[b"odd.format"]))
             if (kind := metadata[b"odd.kind"].decode()) != self.kind:
                 raise OddError(f"{self.folder}: holds odd's {kind}, not its {self.kind}")
-        return Segment(file, parquet)
+        return Segment(file, parquet, self.schema)
 
     def open_segments(self, share: Sequence[FileInfo] | None = None, others: Iterable[str] = ()) -> list[Segment]:
         """Open all segments, or a worker's `share` of a listing, following any that compaction has replaced since.

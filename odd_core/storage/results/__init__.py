@@ -31,6 +31,8 @@ _DETECTION = pa.struct(
         "reference": pa.string(),
         "times": _NUMBERS,
         "moment": pa.float64(),
+        "page": pa.int32(),
+        "reason": pa.string(),
     }
 )
 FIELDS = (
@@ -194,6 +196,8 @@ def _detection(stored: dict[str, Any]) -> Detection:
         reference=stored["reference"],
         times=_tuple(stored["times"]),
         moment=stored["moment"],
+        page=stored["page"],
+        reason=stored["reason"],
     )
 
 

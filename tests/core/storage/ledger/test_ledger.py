@@ -137,7 +137,7 @@ def test_damaged_newer_and_foreign_segments_are_named(tmp_path):
     path = Path(ledger.list_segments()[0].path)
     with pytest.raises(OddError, match="holds odd's results, not its index"):
         Ledger(ledger.folder, "index").photos()
-    pq.write_table(pq.read_table(path).replace_schema_metadata({"odd.kind": "results", "odd.format": "2"}), path)
+    pq.write_table(pq.read_table(path).replace_schema_metadata({"odd.kind": "results", "odd.format": "99"}), path)
     with pytest.raises(OddError, match=f"{path.name}: written by a newer odd"):
         ledger.photos()
     path.write_bytes(path.read_bytes()[:100])
