@@ -50,6 +50,12 @@ def scene(seed, *pictures):
     return photo, boxes
 
 
+def encode_all(pictures, kind, **options):
+    """The bytes of a file with several pages or frames."""
+    first, *others = (Image.fromarray(pixels) for pixels in pictures)
+    return encode(first, kind, save_all=True, append_images=others, **options)
+
+
 def encode(pixels, kind="JPEG", **options):
     """The bytes of a file that holds an array or a Pillow image."""
     file = io.BytesIO()

@@ -4,31 +4,38 @@ import io
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
 
 import cv2
 import numpy as np
 import simplejpeg
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from odd_core.errors import BrokenPhotoError, OddError
+from odd_core.imaging.depth import DeepTiff, to_8_bits
 from odd_core.imaging.kinds import MAX_PIXELS
 from odd_core.imaging.metadata import Metadata, read_metadata
 from odd_core.imaging.resizing import shrink
+from odd_core.imaging.svg import is_svg, render_svg
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF")
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _LARGE_PIXELS = 24_000_000  # decodes above this size take turns, so that memory does not grow with the workers
 _large_decode = threading.Lock()
 _BAND_PIXELS = 4_000_000  # a large picture is converted in bands of this size, and never copied whole
+_PNG_TEXT_BYTES = 128 * 2**20
+_JPEG_END = b"\xff\xd9"
 _JPEG_SLACK = 0.95  # a JPEG may come out this much smaller than asked, if that lets it decode at half the size
 # For each EXIF orientation: whether to transpose, then OpenCV's flip code.
 _UPRIGHT = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
 
 # Pillow's own limit, which is a global, would refuse a 200 MP photo. `decode` applies MAX_PIXELS instead.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+# Its limit on a PNG's text, of 1 MB, would refuse the edit histories that Photoshop leaves in XMP.
+PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, _PNG_TEXT_BYTES)
+PngImagePlugin.MAX_TEXT_MEMORY = max(PngImagePlugin.MAX_TEXT_MEMORY, _PNG_TEXT_BYTES)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", module=r"PIL\.(TiffImagePlugin|JpegImagePlugin)")  # about EXIF, not pixels
 
@@ -48,14 +55,20 @@ class Picture:
 
 
 def decode(data: bytes, long_side: int) -> Picture:
-    """Decode a photo to `long_side` pixels at most, or raise BrokenPhotoError with the cause."""
-    with _damage_explained(), open_image(data) as image:
+    """Decode a photo, or a file's first page or frame, to `long_side` pixels at most. Raises BrokenPhotoError."""
+    with damage_explained(), open_image(data) as image:
+        return decode_opened(data, image, long_side)
+
+
+def decode_opened(data: bytes, image: Image.Image, long_side: int) -> Picture:
+    """`decode`, given what `open_image` made of `data`. Closes the image."""
+    with damage_explained():
         width, height = _checked_size(image)
         scale = _JPEG_SLACK * long_side / max(width, height)
         is_jpeg = image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale)))) is not None
         # A progressive JPEG is held whole, however small it comes out.
         held = image.width * image.height if is_jpeg and not image.info.get("progressive") else width * height
-        with _large_decode if held > _LARGE_PIXELS else nullcontext():
+        with turn_to_decode(held):
             own = _jpeg_pixels if is_jpeg else _webp_pixels if image.format == "WEBP" else None
             pixels = own(data, image, long_side) if own else _pixels(image, long_side)
             metadata = read_metadata(image)
@@ -65,9 +78,13 @@ def decode(data: bytes, long_side: int) -> Picture:
     return _picture(pixels, width, height, metadata)
 
 
+def turn_to_decode(pixels: int) -> AbstractContextManager[object]:
+    return _large_decode if pixels > _LARGE_PIXELS else nullcontext()
+
+
 def from_image(image: Image.Image, long_side: int) -> Picture:
     """Take a Pillow image in any mode, turned as its EXIF says. The image stays as it is."""
-    with _damage_explained():
+    with damage_explained():
         _checked_size(image)
         pixels = _pixels(image, long_side)
     return _picture(pixels, *image.size, read_metadata(image))
@@ -87,7 +104,7 @@ def from_array(pixels: np.ndarray, long_side: int) -> Picture:
 
 
 def open_image(data: bytes) -> Image.Image:
-    """Read the header alone."""
+    """Read the header alone. An SVG is rendered."""
     if not data:
         raise BrokenPhotoError("the file is empty")
     try:
@@ -96,6 +113,12 @@ def open_image(data: bytes) -> Image.Image:
         if data[4:8] == b"ftyp" and data[8:12] in _HEIC_BRANDS:
             _register_heic()
             return Image.open(io.BytesIO(data), formats=["HEIF"])
+        if data.startswith(tuple(TiffImagePlugin.PREFIXES)):
+            with damage_explained():
+                return DeepTiff(data)
+        if is_svg(data):
+            with damage_explained():
+                return open_image(render_svg(data))
         raise BrokenPhotoError("not a JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF or HEIC picture") from None
 
 
@@ -106,15 +129,18 @@ def _checked_size(image: Image.Image) -> tuple[int, int]:
 
 
 @contextmanager
-def _damage_explained() -> Iterator[None]:
+def damage_explained(where: str = "") -> Iterator[None]:
+    """Turn what decoders raise into a BrokenPhotoError, whose message begins with `where`."""
     try:
         yield
     except Image.DecompressionBombError:
-        raise BrokenPhotoError(f"larger than the limit of {MAX_PIXELS // 10**6} megapixels") from None
-    except (OddError, MemoryError):
+        raise BrokenPhotoError(f"{where}larger than the limit of {MAX_PIXELS // 10**6} megapixels") from None
+    except BrokenPhotoError as error:
+        raise BrokenPhotoError(f"{where}{error}") from error.__cause__
+    except (OddError, MemoryError, ImportError):
         raise
     except Exception as error:  # decoders raise all kinds of things on damaged data
-        raise BrokenPhotoError(f"damaged or truncated: {' '.join(str(error).split())}") from error
+        raise BrokenPhotoError(f"{where}damaged or truncated: {' '.join(str(error).split())}") from error
 
 
 @cache
@@ -133,7 +159,23 @@ def _jpeg_pixels(data: bytes, image: Image.Image, long_side: int) -> np.ndarray:
         with suppress(ValueError):
             pixels = simplejpeg.decode_jpeg(data, fastupsample=True, min_width=image.width, min_height=image.height)
             return shrink(pixels, long_side)
-    return _pixels(image, long_side)
+    try:
+        return _pixels(image, long_side)
+    except OSError:
+        if not _lacks_only_end_mark(data, image):
+            raise
+    with open_image(data + _JPEG_END) as mended:
+        mended.draft(None, image.size)
+        return _pixels(mended, long_side)
+
+
+def _lacks_only_end_mark(data: bytes, image: Image.Image) -> bool:
+    """Given an end mark, Pillow fills in any missing part with grey, whereas simplejpeg objects."""
+    try:
+        simplejpeg.decode_jpeg(data + _JPEG_END, "CMYK" if image.mode == "CMYK" else "GRAY", min_width=1, min_height=1)
+    except ValueError:
+        return False
+    return True
 
 
 def _webp_pixels(data: bytes, image: Image.Image, long_side: int) -> np.ndarray:
@@ -162,15 +204,7 @@ def _pixels(image: Image.Image, long_side: int) -> np.ndarray:
         return np.asarray(part.reduce(factor) if factor > 1 else part)
 
     pixels = shrink(np.concatenate([band(top) for top in range(0, height, rows)]), long_side)
-    return _to_8_bits(pixels) if deep else pixels
-
-
-def _to_8_bits(values: np.ndarray) -> np.ndarray:
-    """Deep files rarely say what white is: take the smallest usual range that holds the picture."""
-    values = np.nan_to_num(values, posinf=0, neginf=0).clip(0)
-    brightest = float(values.max())
-    white = next((top for top in (1, 2**8 - 1, 2**12 - 1, 2**16 - 1) if brightest <= top), brightest)
-    return cv2.convertScaleAbs(values, alpha=255 / white)
+    return to_8_bits(pixels, is_float=image.mode == "F") if deep else pixels
 
 
 def _picture(pixels: np.ndarray, width: int, height: int, metadata: Metadata) -> Picture:

@@ -10,7 +10,7 @@ from odd_core.errors import OddError
 from odd_core.formats.coco import LabelledPhoto, parse_coco
 from odd_core.formats.label_paths import PhotoLookup
 from odd_core.formats.object_file import parse_object_file
-from odd_core.imaging.kinds import MAX_BYTES, PHOTO_SUFFIXES, PICTURE_SUFFIXES, suffix
+from odd_core.imaging.kinds import MAX_BYTES, PHOTO_SUFFIXES, PICTURE_SUFFIXES, REFERENCE_SUFFIXES, suffix
 from odd_core.io import files
 from odd_core.io.filesystem import FileInfo, StorageError
 from odd_core.spelling import folded
@@ -51,7 +51,7 @@ def find_references(path: str, boxes: str | None = None, exclude: Sequence[str] 
     if labelled:
         found = list(_in_scenes(pictures, labelled, path))
     else:
-        found = [_whole(name, file) for name, file in listed.items() if _looks_like_reference(name)]
+        found = [_whole(name, file) for name, file in listed.items() if not _is_toml(name)]
 
     references = [reference for item in found if isinstance(item, ReferenceFile) for reference in item.references]
     if not references:
@@ -91,6 +91,10 @@ def _looks_like_reference(name: str) -> bool:
     return suffix(name) in PICTURE_SUFFIXES
 
 
+def _is_toml(name: str) -> bool:
+    return ".toml" in name.rpartition("/")[2].lower()
+
+
 def _object_of(name: str) -> str:
     folder, inside, _ = name.partition("/")
     return _object_id(folder if inside else name.rpartition(".")[0])
@@ -102,8 +106,9 @@ def _object_id(spelling: str) -> str:
 
 
 def _whole(name: str, file: FileInfo) -> ReferenceFile | Skipped:
-    if suffix(name) not in PHOTO_SUFFIXES:
-        return Skipped(name, f"{suffix(name)} files cannot be references: save it as JPEG or PNG")
+    if suffix(name) not in REFERENCE_SUFFIXES:
+        kind = f"{suffix(name)} files" if suffix(name) else "files without an extension"
+        return Skipped(name, f"{kind} cannot be references: if it is a picture, save it as JPEG, PNG or SVG")
     return _unless_oversized(name, file, ReferenceFile(file.path, (Reference(_object_of(name), name),)))
 
 
@@ -157,7 +162,7 @@ def _in_scene(name: str, file: FileInfo, photo: LabelledPhoto) -> Iterator[Refer
 def _objects(ids: set[str], listed: dict[str, FileInfo]) -> Iterator[ObjectInfo | Skipped]:
     described: dict[str, FileInfo] = {}
     for name, file in listed.items():
-        if ".toml" not in name.rpartition("/")[2].lower():
+        if not _is_toml(name):
             continue
         owner, inside = _object_of(name), name.partition("/")[2]
         if owner not in ids or suffix(name) != ".toml" or inside.lower() not in ("", OBJECT_FILE):
@@ -172,7 +177,8 @@ def _objects(ids: set[str], listed: dict[str, FileInfo]) -> Iterator[ObjectInfo 
 
 
 def _why_none(path: str, boxes: str | None, found: Sequence[TrainingInput]) -> str:
-    if first := next((item for item in found if isinstance(item, Skipped)), None):
+    skipped = [item for item in found if isinstance(item, Skipped)]
+    if first := min(skipped, key=lambda item: not _looks_like_reference(item.name), default=None):
         return f"{boxes or path} gives no usable reference; for example {first.name}: {first.cause}"
     if boxes:
         return f"{boxes} has no boxes"

@@ -1,3 +1,4 @@
+import base64
 import struct
 import sys
 import zlib
@@ -5,11 +6,12 @@ import zlib
 import cv2
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 from odd_core.errors import BrokenPhotoError, OddError
 from odd_core.imaging import decode as decoding
 from odd_core.imaging.decode import decode, from_array
+from odd_core.imaging.sequences import decode_all
 from tests.pictures import encode, texture
 
 RGB = cv2.GaussianBlur(texture(0, 120, 80), (0, 0), 2)
@@ -47,6 +49,80 @@ def test_formats_and_colour_modes_give_the_same_picture(kind, mode):
 )
 def test_deep_pictures_do_not_turn_white(values, kind):
     assert difference(decode(encode(values, kind), 800).gray, GRAY) < 1
+
+
+def float_tiff(*pages):
+    return cv2.imencodemulti(".tif", pages, [cv2.IMWRITE_TIFF_COMPRESSION, cv2.IMWRITE_TIFF_COMPRESSION_LZW])[
+        1
+    ].tobytes()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("white", [1, 255])
+def test_float_tiffs_are_read_in_colour_and_page_by_page(dtype, white):
+    colour, grey = (np.ascontiguousarray(pixels * (white / 255), dtype) for pixels in (RGB[..., ::-1], GRAY))
+    first, second = decode_all(float_tiff(colour, grey), max)
+    assert difference(first.picture.rgb, RGB) < 1
+    assert difference(second.picture.gray, GRAY) < 1
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(1.2 / 255, 0), (1e-6, 0), (2 / 255, -1), (3, -2000), (1e5, 0)])
+def test_floats_of_any_range_keep_their_contrast(gain, offset):
+    values = GRAY * np.float32(gain) + offset
+    values[0, :3] = np.nan, np.inf, values.max() + 1e6 * gain
+    gray = decode(encode(values, "TIFF"), 800).gray
+    assert gray.std() > GRAY.std() / 2
+    assert np.corrcoef(gray.ravel(), GRAY.ravel())[0, 1] > 0.98
+
+
+@pytest.mark.parametrize(("mode", "progressive"), [("RGB", False), ("RGB", True), ("L", False), ("CMYK", True)])
+def test_a_jpeg_may_lack_its_end_mark_but_nothing_more(mode, progressive):
+    data = encode(IMAGE.convert(mode), progressive=progressive)
+    for missing in (1, 2):
+        assert difference(decode(data[:-missing], 60).rgb, decode(data, 60).rgb) < 2
+    with pytest.raises(BrokenPhotoError, match="truncated"):
+        decode(data[:-40], 60)
+
+
+def test_a_png_may_hold_megabytes_of_text():
+    text = PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", "history " * 400_000, zip=True)
+    assert np.array_equal(decode(encode(RGB, "PNG", pnginfo=text), 800).rgb, RGB)
+
+
+def svg(body):
+    """As Illustrator writes it."""
+    return f"""\ufeff<?xml version="1.0"?><!DOCTYPE svg [<!ENTITY ns "http://www.w3.org/2000/svg">]>
+    <svg xmlns="&ns;" xmlns:xlink="http://www.w3.org/1999/xlink" width="20mm" height="10mm" viewBox="0 0 20 10">
+    {body}</svg>""".encode()
+
+
+def embedded(kind, data):
+    return f'<image xlink:href="data:image/{kind};base64,{base64.b64encode(data).decode()}" width="20" height="10"/>'
+
+
+def test_an_svg_is_rendered_large_on_a_transparent_ground():
+    picture = decode(svg('<rect id="a" width="5" height="10" fill="red"/><use xlink:href="#a" x="5"/>'), 1600)
+    assert (picture.width, picture.height) == (1600, 800)
+    assert picture.rgb[400, 600].tolist() == [255, 0, 0]
+    assert picture.alpha.mean() == pytest.approx(127, abs=2)
+
+
+@pytest.mark.parametrize(
+    "body",
+    ['<text y="9" font-family="Absent">odd</text>', embedded("png", encode(RGB, "PNG"))],
+    ids=["text", "picture"],
+)
+def test_an_svgs_text_and_embedded_pictures_are_drawn(body):
+    assert decode(svg(body), 100).alpha.any()
+
+
+def test_an_svg_reads_no_other_file(tmp_path):
+    IMAGE.save(other := tmp_path / "other.png")
+    linking = f'<image xlink:href="{other}" width="20" height="10"/>'
+    with pytest.raises(BrokenPhotoError, match=r"links to .*embed it"):
+        decode(svg(linking), 100)
+    assert not decode(svg(embedded("svg+xml", svg(linking))), 100).alpha.any()
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF"])
@@ -107,6 +183,9 @@ def png_claiming(width, height):
     [
         (b"", "empty"),
         (b"<html>", "not a JPEG"),
+        (b"<html><svg/></html>", "not a JPEG"),
+        (b"<svg><path", "damaged"),
+        (b"II*\0 and nothing more", "damaged"),
         (encode(RGB)[:1500], "truncated"),
         (encode(RGB, "PNG")[:3000], "truncated"),
         (png_claiming(17_000, 17_000), "260 megapixels"),

@@ -51,6 +51,12 @@ def test_folders_and_loose_files_name_their_objects(folder):
     ]
 
 
+def test_drawings_are_references_and_all_other_files_are_named(tmp_path):
+    found = find_references(lay_out(tmp_path, "acme.SVG", "acme.toml", "logo.ai", "logo/print.pdf", "README"))
+    assert names_by_object(found) == [("acme", "acme.SVG")]
+    assert list(skipped(found)) == ["README", "logo.ai", "logo/print.pdf"]
+
+
 def test_one_file_is_one_object(folder):
     lay_out(folder, "soda.png", "other.png")
     assert names_by_object(find_references(files.join(folder, "soda.png"))) == [("soda", "soda.png")]
@@ -60,7 +66,7 @@ def test_passes_over_system_and_excluded_files_and_names_unsupported_ones(tmp_pa
     lay_out(tmp_path, "soda/a.jpg", "soda/._a.jpg", "@eaDir/x.jpg", "soda/notes.txt", "old/a.jpg", "mug/a.CR2")
     found = find_references(str(tmp_path), exclude=["OLD"])
     assert names_by_object(found) == [("soda", "soda/a.jpg")]
-    assert list(skipped(found)) == ["mug/a.CR2"]
+    assert list(skipped(found)) == ["mug/a.CR2", "soda/notes.txt"]
     assert [item.id for item in found if isinstance(item, ObjectInfo)] == ["mug", "soda"]
 
 
@@ -127,8 +133,10 @@ def test_labels_that_fit_no_one_picture_are_named(tmp_path):
 def test_nothing_to_train_on_is_an_error(tmp_path):
     with pytest.raises(OddError, match="no such file or folder"):
         find_references(str(tmp_path / "missing"))
-    with pytest.raises(OddError, match="holds no pictures"):
+    with pytest.raises(OddError, match=r"no usable reference.*notes\.txt"):
         find_references(lay_out(tmp_path, "notes.txt"))
+    with pytest.raises(OddError, match="holds no pictures"):
+        find_references(lay_out(tmp_path / "bare", "mug.toml"))
     with pytest.raises(OddError, match=r"no usable reference.*a\.jpg: no such picture"):
         find_references(str(tmp_path), coco(tmp_path, ("a.jpg", "a", {"bbox": [0, 0, 9, 9]})))
 
