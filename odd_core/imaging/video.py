@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Self
 
@@ -15,11 +16,12 @@ from odd_core.imaging.decode import Picture, from_array
 
 FRAMES_PER_SECOND = 2
 MAX_FRAMES = 600
-"""A longer video is sampled more thinly, so that none costs more than this many photos."""
+"""Of the frames that an index keeps of one video. Detection has no such limit."""
 
 MAX_FRAME_PIXELS = 8192 * 4320
 SEEK_SECONDS = 2.0  # Over a longer gap, jumping to a key frame is cheaper than decoding every frame on the way.
-DECODER_THREADS = 2  # Each holds frames of its own, and the other workers want the other cores.
+MIN_THREADS, MAX_THREADS = 2, 8  # Of the decoder. Each holds frames of its own, and more gain little.
+_RESTART_SECONDS = 1.0  # Timestamps that step back by more have started again.
 
 # FFmpeg and OpenCV write their complaints straight to the terminal; ours become errors that name the file.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
@@ -37,21 +39,20 @@ class Frame:
 class Video:
     """A local video file. `width` and `height` are as displayed, after rotation.
 
-    `duration` and `step`, the time between two samples, are in seconds.
+    `duration` is in seconds. A video can be read once, which corrects it if the file states a wrong one.
     Raises BrokenPhotoError, here or while frames are read, if the file cannot be decoded.
     """
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, threads: int = MIN_THREADS) -> None:
         self._path = Path(path).absolute()  # FFmpeg would take a relative name with a colon for a URL.
         _check_whole(self._path)
-        self._capture = self._open(cv2.CAP_PROP_N_THREADS, DECODER_THREADS)
+        self._capture = self._open(cv2.CAP_PROP_N_THREADS, min(max(threads, MIN_THREADS), MAX_THREADS))
         self.width, self.height = self._displayed_size()
         if self.width * self.height > MAX_FRAME_PIXELS:
             raise BrokenPhotoError(f"frames of {self.width} x {self.height} are over the limit of 8192 x 4320")
         self._frame_seconds = 1 / (self._capture.get(cv2.CAP_PROP_FPS) or 25)
         stated = self._capture.get(cv2.CAP_PROP_FRAME_COUNT) * self._frame_seconds
         self.duration: float = stated if stated > 0 else self._measured_duration()
-        self.step = max(1 / FRAMES_PER_SECOND, self.duration / MAX_FRAMES)
 
     def __enter__(self) -> Self:
         return self
@@ -59,23 +60,17 @@ class Video:
     def __exit__(self, *_: object) -> None:
         self._capture.release()
 
+    def samples(self) -> Iterator[tuple[float, np.ndarray]]:
+        """The time and the BGR pixels, as stored, of FRAMES_PER_SECOND frames a second, however long the video."""
+        step = 1 / FRAMES_PER_SECOND
+        # A screen recording has no frames while nothing moves, so one between two samples may stay for minutes.
+        held = {stamp for stamp, following in pairwise(self._timestamps()) if following - stamp > step}
+        return self._sample(step, held)
+
     def frames(self, long_side: int) -> Iterator[Frame]:
-        """The frames at every `step` seconds, shrunk to `long_side`. A video can be read once."""
-        due, count = 0.0, 0
-        while count < MAX_FRAMES and self._capture.grab():
-            time = max(self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, 0.0)
-            if time + self._frame_seconds / 2 < due:
-                continue
-            decoded, pixels = self._capture.retrieve()
-            if not decoded:
-                continue
-            yield Frame(round(time, 3), self._picture(pixels, long_side))
-            count += 1
-            due = self.step * (math.floor((time + self._frame_seconds / 2) / self.step) + 1)
-            if self.step > SEEK_SECONDS and due < self.duration:
-                self._capture.set(cv2.CAP_PROP_POS_MSEC, 1000 * due)
-        if count == 0:
-            raise BrokenPhotoError("no frame of the video can be decoded")
+        """At most MAX_FRAMES evenly spaced frames, shrunk to `long_side`."""
+        samples = self._sample(max(1 / FRAMES_PER_SECOND, self.duration / MAX_FRAMES))
+        return (Frame(time, self._picture(bgr, long_side)) for time, bgr in islice(samples, MAX_FRAMES))
 
     def frame_at(self, time: float, long_side: int) -> Picture:
         """The frame at `time` seconds, shrunk to `long_side`."""
@@ -84,6 +79,34 @@ class Video:
         if not decoded:
             raise BrokenPhotoError(f"the video has no frame at {time:g} s")
         return self._picture(pixels, long_side)
+
+    def displayed(self, bgr: np.ndarray, long_side: float = math.inf) -> np.ndarray:
+        """The RGB pixels of a sample in its displayed shape. Any thread may call this."""
+        scale = min(1.0, long_side / max(self.width, self.height))
+        size = max(1, round(self.width * scale)), max(1, round(self.height * scale))
+        return cv2.cvtColor(cv2.resize(bgr, size, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2RGB)
+
+    def _sample(self, step: float, held: Collection[float] = ()) -> Iterator[tuple[float, np.ndarray]]:
+        """The first frame in every `step` seconds, and those with the timestamps `held`."""
+        due, seeks = 0.0, step > SEEK_SECONDS
+        clock, slack = _Clock(self._frame_seconds), min(self._frame_seconds / 2, step / 10)
+        while self._capture.grab():
+            stamp = _timestamp(self._capture)
+            time = stamp if seeks else clock.time_of(stamp)
+            if time + slack < due and stamp not in held:
+                continue
+            decoded, pixels = self._capture.retrieve()
+            if not decoded:
+                continue
+            yield round(time, 3), pixels
+            due = step * (math.floor((time + slack) / step) + 1)
+            if seeks and due < self.duration:
+                self._capture.set(cv2.CAP_PROP_POS_MSEC, 1000 * due)
+        if due == 0:
+            raise BrokenPhotoError("no frame of the video can be decoded")
+        if not seeks and abs(time + self._frame_seconds - self.duration) > step:  # cut short, or joined from several
+            self.duration = time + self._frame_seconds
+        self.duration = max(self.duration, time)
 
     def _open(self, *settings: int) -> cv2.VideoCapture:
         # As bytes, since OpenCV cannot take a name that is not valid UTF-8 as text.
@@ -103,19 +126,37 @@ class Video:
         return round(width * stretch), round(height)
 
     def _measured_duration(self) -> float:
-        """Live recordings state no length. Their packets give it, without being decoded."""
-        packets = self._open(cv2.CAP_PROP_FORMAT, -1)
-        last = 0.0
+        """Live recordings state no length."""
+        return max(self._timestamps(), default=0) + self._frame_seconds
+
+    def _timestamps(self) -> list[float]:
+        """Those of all frames, in order, from their packets, which are not decoded."""
+        packets, stamps = self._open(cv2.CAP_PROP_FORMAT, -1), []
         while packets.grab():
-            last = max(last, packets.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+            stamps.append(_timestamp(packets))
         packets.release()
-        return last + self._frame_seconds
+        return sorted(stamps)
 
     def _picture(self, bgr: np.ndarray, long_side: int) -> Picture:
-        scale = min(1.0, long_side / max(self.width, self.height))
-        size = max(1, round(self.width * scale)), max(1, round(self.height * scale))
-        rgb = cv2.cvtColor(cv2.resize(bgr, size, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2RGB)
-        return replace(from_array(rgb, long_side), width=self.width, height=self.height)
+        return replace(from_array(self.displayed(bgr, long_side), long_side), width=self.width, height=self.height)
+
+
+class _Clock:
+    """Playing time, from timestamps that may be missing, or start again as in a DVD or in joined recordings."""
+
+    def __init__(self, frame_seconds: float) -> None:
+        self._frame_seconds, self._offset, self._time = frame_seconds, 0.0, -frame_seconds
+
+    def time_of(self, stamp: float) -> float:
+        following = self._time + self._frame_seconds
+        if stamp and stamp + self._offset < self._time - _RESTART_SECONDS:
+            self._offset = following - stamp
+        self._time = stamp + self._offset if stamp else following  # OpenCV gives 0 for none
+        return self._time
+
+
+def _timestamp(capture: cv2.VideoCapture) -> float:
+    return max(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, 0.0)
 
 
 def _check_whole(path: Path) -> None:

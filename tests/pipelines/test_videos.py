@@ -33,6 +33,16 @@ def test_detect_gives_times_and_an_error_row(odd, model, folder, phone_clip):
     assert find["box"] == pytest.approx(box, abs=10)
 
 
+def test_source_code_with_a_videos_suffix_is_no_broken_video(odd, model, folder):
+    for name, text in {"app.ts": "export const café = 1;", "empty.mts": "", "go.mod": "module example"}.items():
+        files.write(files.join(folder, "code", name), text.encode())
+    files.write(files.join(folder, "code/damaged.ts"), b"G\0" * 500)
+    done = odd("detect", files.join(folder, "code"), "--videos", "--model", model, "--out", files.join(folder, "out"))
+    assert "Passed over 3 files of unsupported kinds" in done.stderr
+    [row] = odd("export", files.join(folder, "out"), "--format", "jsonl").stdout.splitlines()
+    assert json.loads(row)["photo"].endswith("damaged.ts")
+
+
 def test_a_named_video_is_tagged(odd, model, tmp_path, phone_clip):
     (tmp_path / "a.mp4").write_bytes(phone_clip[0])
     odd("tag", tmp_path / "a.mp4", "--model", model, "--out", tmp_path / "results")

@@ -1,36 +1,32 @@
+import numpy as np
 import pytest
 
-from odd_core import Detection, Detector
-from odd_core.detection.video import examine_video, join_frames
+from odd_core import Detector
+from odd_core.detection.video import examine_video
+from odd_transforms.incremental.pools import Pools
 from tests.clips import write_clip
-from tests.pictures import background, plant, texture
+from tests.pictures import background, plant, scene, texture
 
 
-def joined(*scores, step=0.5):
-    """Join frames that are each given as the scores of one object's copies."""
-    found = {
-        number * step: [Detection("mug", (number, copy, 9, 9), score, (), "mug/a") for copy, score in enumerate(frame)]
-        for number, frame in enumerate(scores)
-    }
-    return [(find.times, find.moment, find.score) for find in join_frames(found, step, len(scores) * step)]
+def test_only_changed_frames_are_searched_and_threads_find_the_same(model, tmp_path):
+    detector, searched = Detector.load(model), []
+    examine = detector.examine
+    detector.examine = lambda pixels: searched.append(1) or examine(pixels)
+    one, two = scene(0, texture(0))[0], scene(0, texture(0), texture(0))[0]
+    path = write_clip(tmp_path / "a.mp4", [background(0)] * 4 + [one] * 6 + [two] * 2 + [one] * 8, fps=2)
+
+    detections = examine_video(detector, path).detections
+
+    assert [find.times for find in detections if find.score >= 0.5] == [(1.75, 10), (4.75, 5.75)]
+    assert len(searched) < 10
+    assert examine_video(detector, path, Pools(3).map_frames, threads=3).detections == detections
 
 
-def test_a_range_reaches_halfway_to_the_frames_without_the_object():
-    assert joined([], [], [0.7], [0.9], [], []) == [((0.75, 1.75), 1.5, 0.9)]
-
-
-def test_a_short_miss_is_bridged_and_a_long_one_is_not():
-    assert joined([0.9], [], [0.2], [0.8]) == [((0, 2), 0, 0.9)]
-    assert joined([0.9], [], [], [], [0.8]) == [((0, 0.25), 0, 0.9), ((1.75, 2.5), 2, 0.8)]
-    assert len(joined([0.9], [], [0.8], step=6)) == 2
-
-
-def test_doubtful_frames_do_not_lengthen_a_sure_range():
-    assert joined([0.1], [0.2], [0.9]) == [((0, 0.75), 0.5, 0.2), ((0.75, 1.5), 1, 0.9)]
-
-
-def test_the_boxes_are_those_of_the_frame_with_most_copies():
-    assert joined([0.99], [0.8, 0.7]) == [((0, 1), 0.5, 0.8), ((0, 1), 0.5, 0.7)]
+def test_a_slow_fade_is_a_change(model, tmp_path):
+    empty, shown = background(0), scene(0, texture(0))[0]
+    frames = [(empty + share * (shown - empty.astype(float))).astype(np.uint8) for share in np.linspace(0, 1, 40)]
+    detections = examine_video(Detector.load(model), write_clip(tmp_path / "a.mp4", frames, fps=2)).detections
+    assert ("mug", 20) in [(find.object, find.times[1]) for find in detections if find.score >= 0.5]
 
 
 def test_objects_are_found_when_and_where_they_appear(model, tmp_path):
