@@ -1,6 +1,7 @@
 """Finds a model's objects in photos."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 import apache_beam as beam
@@ -9,16 +10,19 @@ from odd_core.detection.catalogue import Catalogue
 from odd_core.detection.types import DEFAULT_MIN_SCORE, Detection, DetectSettings, Effort
 from odd_core.errors import OddError
 from odd_core.io import files
-from odd_core.io.filesystem import StorageError
+from odd_core.io.filesystem import FileInfo
 from odd_core.io.run_ids import new_run_id
 from odd_core.storage.ledger.comparison import WorkItem
 from odd_core.storage.ledger.headers import RowHeader
 from odd_core.storage.ledger.runs import Run
-from odd_core.storage.listing import ListedFile, Selection
+from odd_core.storage.listing import Selection
 from odd_core.storage.results import Results, Row, row_of, to_values
 from odd_core.storage.results.thumbnails import Thumbnails
 from odd_transforms.detectors import shared_detector, shared_model
-from odd_transforms.incremental.processing import ProcessFiles
+from odd_transforms.elements import key_of, locate
+from odd_transforms.incremental.contents import Contents
+from odd_transforms.incremental.pools import shared_pools
+from odd_transforms.incremental.processing import ProcessFn
 from odd_transforms.incremental.processor import PhotoProcessor
 from odd_transforms.incremental.segments import Outcome
 from odd_transforms.incremental.update import UpdateLedger
@@ -30,12 +34,13 @@ _DEFAULTS = DetectSettings()
 
 
 class DetectObjects(beam.PTransform):
-    """Paths or gs:// URLs of photos and videos to one `Row` each. A file that cannot be read gives a row with `error`.
+    """One `Row` for each photo or video, in its element's window and with its timestamp. The input may be unbounded.
 
-    Nothing is stored, and the rows are in the global window.
+    An element is a path or URL, a `ReadableFile` or `FileMetadata`, or a pair of a key and one of those or a file's
+    bytes. The key, as text, is the row's `photo`. A file that cannot be read gives a row with `error`.
 
     Args:
-        model: The path of a model file.
+        model: The path of a model file. If the file is replaced, later rows come from the new model.
         min_score: Detections below it are left out.
         threads: Photos examined at once in a process; by default one a core.
     """
@@ -48,14 +53,10 @@ class DetectObjects(beam.PTransform):
         threads: int | None = None,
     ) -> None:
         super().__init__()
-        self._run = _new_run(new_run_id(), settings, min_score)
-        self._processor, self._threads = _Detect(model, settings), threads
+        self._detect = _DetectElements(model, settings, _new_run(new_run_id(), settings, min_score), threads)
 
-    def expand(self, paths: beam.PCollection) -> beam.PCollection:
-        run = paths.pipeline | beam.Impulse() | "Identify the model" >> beam.Map(_identify, self._run, self._processor)
-        items = paths | "Look up" >> beam.Map(_work_item, beam.pvalue.AsSingleton(run))
-        outcomes = items | ProcessFiles(self._processor, threads=self._threads)
-        return outcomes | "To rows" >> beam.Map(_to_row)
+    def expand(self, elements: beam.PCollection) -> beam.PCollection:
+        return elements | "Detect" >> beam.ParDo(self._detect).with_output_types(Row)
 
 
 class UpdateResults(beam.PTransform):
@@ -82,7 +83,7 @@ class UpdateResults(beam.PTransform):
         super().__init__()
         self._run = replace(_new_run(run_id or new_run_id(), settings, min_score), only_new=only_new)
         self._update = UpdateLedger(
-            Results(results).ledger, selection, _DetectAndStore(model, settings, results), threads
+            Results(results).ledger, selection, _DetectAndStore(model, settings, threads, results), threads
         )
 
     def expand(self, begin: Any) -> beam.PCollection:
@@ -93,29 +94,35 @@ def _new_run(run_id: str, settings: DetectSettings, min_score: float) -> Run:
     return Run(run_id, "", str(settings.method), Effort(settings.effort).rank, min_score=min_score)
 
 
-def _identify(_impulse: bytes, run: Run, processor: PhotoProcessor) -> Run:
-    return processor.identify(run)
+class _DetectElements(ProcessFn):
+    def __init__(self, model_path: str, settings: DetectSettings, run: Run, threads: int | None) -> None:
+        super().__init__(_Detect(model_path, settings, threads), None, threads)
+        self._model_path, self._run = model_path, run
+        self._model_file: FileInfo | None = None
 
+    def start_bundle(self) -> None:
+        """A stream outlives its model, so every worker takes up a new one as soon as it is there."""
+        super().start_bundle()
+        model_file = files.stat(self._model_path)
+        if model_file is None or model_file != self._model_file:
+            self._run = self._processor.identify(self._run)
+            self._processor.prepare(self._run)
+            self._model_file = model_file
 
-def _work_item(path: str, run: Run) -> WorkItem:
-    try:
-        path = files.absolute(path)
-        info = files.stat(path)
-    except StorageError:  # Reading will fail too, and give the row its error.
-        info = None
-    root, _, name = path.rpartition("/")
-    return WorkItem(ListedFile(root, name, info.size if info else 0, info.version if info else ""), run)
+    def work_for(self, element: Any) -> tuple[WorkItem, Contents]:
+        file, contents = locate(element)
+        return WorkItem(file, replace(self._run, time=datetime.now(UTC))), contents
 
-
-def _to_row(outcome: Outcome) -> Row:
-    return outcome.output or row_of(outcome.header)
+    def output_for(self, element: Any, outcome: Outcome) -> Row:
+        row, key = outcome.output or row_of(outcome.header), key_of(element)
+        return row if key is None else replace(row, photo=key, root="")
 
 
 class _Detect(PhotoProcessor):
     """Gives each file's `Row`, with the detections that reach the run's minimum score."""
 
-    def __init__(self, model_path: str, settings: DetectSettings) -> None:
-        self._model_path, self._settings = model_path, settings
+    def __init__(self, model_path: str, settings: DetectSettings, threads: int | None) -> None:
+        self._model_path, self._settings, self._threads = model_path, settings, threads
 
     def identify(self, run: Run) -> Run:
         return self._run_with(Catalogue.load(self._model_path), run)
@@ -135,7 +142,8 @@ class _Detect(PhotoProcessor):
     def video(self, item: WorkItem, local_path: str) -> "Examination":
         from odd_core.detection.video import examine_video
 
-        return examine_video(self._detector(item), local_path)
+        pools = shared_pools(self._threads)
+        return examine_video(self._detector(item), local_path, pools.map_frames, pools.threads)
 
     def finish(self, header: RowHeader, result: "Examination") -> Any:
         return row_of(header, result.picture, self._shown(result))
@@ -156,8 +164,8 @@ class _Detect(PhotoProcessor):
 class _DetectAndStore(_Detect):
     """Gives each file's values for the ledger instead, and saves what the report needs."""
 
-    def __init__(self, model_path: str, settings: DetectSettings, results: str) -> None:
-        super().__init__(model_path, settings)
+    def __init__(self, model_path: str, settings: DetectSettings, threads: int | None, results: str) -> None:
+        super().__init__(model_path, settings, threads)
         self._results = results
 
     def identify(self, run: Run) -> Run:

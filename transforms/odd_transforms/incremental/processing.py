@@ -13,17 +13,17 @@ from typing import Any
 import apache_beam as beam
 import pyarrow as pa
 from apache_beam.metrics import Metrics
-from apache_beam.transforms.window import GlobalWindows
+from apache_beam.utils.windowed_value import WindowedValue
 
 from odd_core.errors import BrokenPhotoError, OddError
-from odd_core.imaging.kinds import check_file_size, is_video
+from odd_core.imaging.kinds import check_file_size
 from odd_core.io import files
 from odd_core.io.filesystem import FileInfo, MissingFileError
-from odd_core.machine import cores
 from odd_core.storage.ledger.comparison import WorkItem
 from odd_core.storage.ledger.segments import ROW_GROUP, Ledger
 from odd_transforms import monitor
-from odd_transforms.incremental.pools import BUCKET_FILES_A_THREAD, Pools, shared_pools
+from odd_transforms.incremental.contents import Contents
+from odd_transforms.incremental.pools import BUCKET_FILES_A_THREAD, Pools, StoppedError, shared_pools, stop_if_asked
 from odd_transforms.incremental.processor import PhotoProcessor
 from odd_transforms.incremental.segments import Outcome
 
@@ -31,7 +31,7 @@ _VIDEOS_AHEAD = 64
 
 
 class ProcessFiles(beam.PTransform):
-    """`WorkItem`s to `Outcome`s, in the global window. No file can fail the pipeline.
+    """`WorkItem`s to `Outcome`s. No file can fail the pipeline.
 
     Args:
         ledger: Where to find the earlier row of a file whose bytes have not changed.
@@ -40,18 +40,20 @@ class ProcessFiles(beam.PTransform):
 
     def __init__(self, processor: PhotoProcessor, ledger: Ledger | None = None, threads: int | None = None) -> None:
         super().__init__()
-        self._process = _Process(processor, ledger, threads)
+        self._process = _ProcessItems(processor, ledger, threads)
 
     def expand(self, items: beam.PCollection) -> beam.PCollection:
-        return items | beam.ParDo(self._process)
+        return items | beam.ParDo(self._process).with_output_types(Outcome)
 
 
 class _Task:
     """One file, from reading it to its outcome."""
 
-    def __init__(self, item: WorkItem, processor: PhotoProcessor, ledger: Ledger | None, pools: Pools) -> None:
+    def __init__(
+        self, item: WorkItem, contents: Contents, processor: PhotoProcessor, ledger: Ledger | None, pools: Pools
+    ) -> None:
         self.item, self.processor, self.ledger, self.pools = item, processor, ledger, pools
-        self.is_video = is_video(item.file.path)
+        self.contents, self.is_video = contents, contents.is_video
         self.content_hash: str | None = None
         self.milliseconds: dict[str, float] = {}
 
@@ -59,14 +61,15 @@ class _Task:
     def pool(self) -> Executor:
         if self.is_video:
             return self.pools.videos
-        waits = files.is_remote(self.item.file.root) or (self.ledger and files.is_remote(self.ledger.folder))
+        waits = self.contents.is_remote or (self.ledger and files.is_remote(self.ledger.folder))
         return self.pools.network if waits else self.pools.disk
 
     def run(self) -> Outcome:
-        if monitor.stopping.is_set():
-            return Outcome("interrupted", self.item.header(), store=False)
         try:
+            stop_if_asked()
             return self._timed("video_ms", self._video) if self.is_video else self._photo()
+        except StoppedError:
+            return Outcome("interrupted", self.item.header(), store=False)
         except Exception as error:
             return self._failure(error)
 
@@ -82,12 +85,12 @@ class _Task:
         return self._timed("upload_ms", self._success, result)
 
     def _read(self) -> bytes:
-        data = files.read(self.item.photo)
+        data = self.contents.read()
         self.content_hash = hashlib.sha256(data).hexdigest()
         return data
 
     def _video(self) -> Outcome:
-        with files.local_copy(self.item.photo) as path:
+        with self.contents.local_copy() as path:
             with Path(path).open("rb") as file:
                 self.content_hash = hashlib.file_digest(file, "sha256").hexdigest()
             return self._reuse() or self._success(self.processor.video(self.item, path))
@@ -139,36 +142,47 @@ def _stored(ledger: Ledger, segment: str, group: int) -> pa.Table:
     return ledger.open_segment(file).row_group(group, [field.name for field in ledger.fields])
 
 
-class _Process(beam.DoFn):
+class ProcessFn(beam.DoFn):
+    """Keeps many files under way. Each output has the windows and the timestamp of its own element."""
+
     def __init__(self, processor: PhotoProcessor, ledger: Ledger | None, threads: int | None) -> None:
         self._processor, self._ledger, self._threads = processor, ledger, threads
 
+    def work_for(self, element: Any) -> tuple[WorkItem, Contents]:
+        """What to do for an element. The processor must be prepared for it afterwards."""
+        raise NotImplementedError
+
+    def output_for(self, element: Any, outcome: Outcome) -> Any:
+        return outcome
+
     def setup(self) -> None:
-        self._pools = shared_pools(self._threads or cores())
-        self._prepared: str | None = None
+        self._pools = shared_pools(self._threads)
 
     def start_bundle(self) -> None:
-        self._done: queue.SimpleQueue[tuple[_Task, Future[Outcome]]] = queue.SimpleQueue()
+        self._done: queue.SimpleQueue[tuple[WindowedValue, _Task, Future[Outcome]]] = queue.SimpleQueue()
+        self._outputs: list[WindowedValue] = []
         self._photos = self._videos = 0
 
-    def process(self, item: WorkItem) -> Iterator[Outcome]:
-        if self._prepared != item.run.id:
-            self._processor.prepare(item.run)
-            self._prepared = item.run.id
-        task, done = _Task(item, self._processor, self._ledger, self._pools), self._done
+    def process(self, element: Any, windowed: Any = beam.DoFn.WindowedValueParam) -> Iterator[Any]:
+        task, done = _Task(*self.work_for(element), self._processor, self._ledger, self._pools), self._done
         self._videos += task.is_video
         self._photos += not task.is_video
-        task.pool.submit(task.run).add_done_callback(lambda future: done.put((task, future)))
+        task.pool.submit(task.run).add_done_callback(lambda future: done.put((windowed, task, future)))
         ahead = BUCKET_FILES_A_THREAD * self._pools.threads
         while self._photos >= ahead or self._videos >= _VIDEOS_AHEAD or not done.empty():
-            yield self._collect()
+            self._outputs.append(self._collect())
+        # Beam repeats a WindowedValue for each window of the current element, but not at the end of a bundle.
+        if len(windowed.windows) == 1:
+            yield from self._outputs
+            self._outputs.clear()
 
     def finish_bundle(self) -> Iterator[Any]:
+        yield from self._outputs
         while self._photos or self._videos:
-            yield GlobalWindows.windowed_value(self._collect())
+            yield self._collect()
 
-    def _collect(self) -> Outcome:
-        task, future = self._done.get()
+    def _collect(self) -> WindowedValue:
+        windowed, task, future = self._done.get()
         self._videos -= task.is_video
         self._photos -= not task.is_video
         outcome = future.result()
@@ -180,7 +194,17 @@ class _Process(beam.DoFn):
             for name, milliseconds in task.milliseconds.items():
                 _distribution(name).update(round(milliseconds))
             monitor.watcher.advanced()
-        return outcome
+        return windowed.with_value(self.output_for(windowed.value, outcome))
+
+
+class _ProcessItems(ProcessFn):
+    _prepared: str | None = None
+
+    def work_for(self, item: WorkItem) -> tuple[WorkItem, Contents]:
+        if self._prepared != item.run.id:
+            self._processor.prepare(item.run)
+            self._prepared = item.run.id
+        return item, Contents.at(item.photo)
 
 
 _counter = cache(partial(Metrics.counter, "odd"))
