@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pkgutil import resolve_name
 
 import numpy as np
 
 from odd_core.detection.effort import BUDGETS
+from odd_core.detection.examination import Examination, examine_file
 from odd_core.detection.model import Model
 from odd_core.detection.scene import Scene, describe_scene
 from odd_core.detection.trace import Hypothesis, Trace
@@ -30,12 +30,6 @@ METHODS = {
 _DEFAULTS = DetectSettings()
 
 
-@dataclass(frozen=True)
-class Examination:
-    picture: Picture
-    detections: tuple[Detection, ...]  # best first, down to SCORE_FLOOR
-
-
 class Detector:
     """Finds a model's objects in photos. Threads may share one, and run side by side."""
 
@@ -54,14 +48,16 @@ class Detector:
 
     def examine(self, photo: PictureSource) -> Examination:
         """The decoded photo, with every candidate down to SCORE_FLOOR."""
-        picture = self.read(photo)
+        return examine_file(photo, self._budget, self._detect_in)
+
+    def _detect_in(self, picture: Picture) -> list[Detection]:
         trace = self.trace(picture)
         detections = (
             self._detection(hypothesis, trace.size, picture)
             for hypothesis in trace.hypotheses
             if hypothesis.score >= SCORE_FLOOR
         )
-        return Examination(picture, tuple(detection for detection in detections if detection))
+        return [detection for detection in detections if detection]
 
     def read(self, photo: PictureSource) -> Picture:
         return read_picture(photo, self._budget.largest_side)

@@ -74,6 +74,8 @@ def _pictures(rows: Iterable[Row], left_out: Counter[str]) -> Iterator[Row]:
             left_out["unreadable"] += 1
         elif is_video(row.photo):
             left_out["video"] += 1
+        elif any(detection.page or detection.times for detection in row.detections):
+            left_out["multi-page or animated"] += 1
         else:
             yield row
 

@@ -38,6 +38,7 @@ class _Card(NamedTuple):
     """Its name and thumbnail, if odd matched one."""
     copies: list[list[float]]
     times: tuple[float, ...]
+    page: int
 
 
 def write_report(results: str, force: bool = False) -> str:
@@ -87,10 +88,10 @@ def render_report(corrected: CorrectedResults, standalone: bool = False) -> str:
 
 
 def _cards(row: Row) -> Iterator[_Card]:
-    groups: defaultdict[tuple[str, float | None], list[Detection]] = defaultdict(list)
+    groups: defaultdict[tuple[str, float | None, object], list[Detection]] = defaultdict(list)
     for detection in sorted(row.detections, key=lambda detection: -detection.score):
-        groups[detection.object, detection.moment].append(detection)
-    for (name, moment), copies in groups.items():
+        groups[detection.object, detection.page or detection.moment, detection.times].append(detection)
+    for (name, moment, _), copies in groups.items():
         best = copies[0]
         yield _Card(
             best.score,
@@ -103,6 +104,7 @@ def _cards(row: Row) -> Iterator[_Card]:
             # Rounded down, so that the page and the exports agree on which side of a threshold a score is.
             [[int(copy.score * 1000 + 1e-9) / 1000, *_shape(copy)] for copy in copies],
             best.times or (),
+            best.page or 0,
         )
 
 
@@ -124,7 +126,7 @@ def _data(cards: list[_Card], corrected: CorrectedResults) -> dict[str, Any]:
         folder, _, file = card.photo.rpartition("/")
         where = folders[f"{folder}/"], file, card.picture, card.width, card.height
         reference = references[card.reference] if card.reference else None
-        packed.append([objects[card.object], *where, reference, card.copies, *filter(None, [card.times])])
+        packed.append([objects[card.object], *where, reference, card.copies, *filter(None, [card.times or card.page])])
     return {
         "minScore": corrected.min_score,
         "thumbnails": thumbnails.FOLDER,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from odd_core.imaging.kinds import PHOTO_SUFFIXES, VIDEO_SUFFIXES, is_media, suffix
+from odd_core.imaging.kinds import PHOTO_SUFFIXES, VIDEO_SUFFIXES, kind_of
 from odd_core.io import files
 from odd_core.io.filesystem import FileInfo, StorageError
 from odd_core.storage.ledger.summary import RunSummary
@@ -120,7 +120,7 @@ class Sources:
 
         root = folder.rstrip("/")
         for path, size, version in files.walk(folder, self.rules.skipper(folder), note):
-            kind = suffix(path)
+            kind = kind_of(path, size)
             wanted = kind in PHOTO_SUFFIXES or (self.videos and kind in VIDEO_SUFFIXES)
             if wanted or kind in VIDEO_SUFFIXES:
                 yield ListedFile(root, path[len(root) + 1 :], size, version, wanted)
@@ -130,8 +130,8 @@ class Sources:
     def list_named(self, summary: RunSummary) -> Iterable[ListedFile]:
         """The files named one by one. Those without a suffix are taken for photos."""
         for path, size, version in self.named:
-            kind = suffix(path)
-            if not kind or is_media(path):
+            kind = kind_of(path, size)
+            if not kind or kind in PHOTO_SUFFIXES or kind in VIDEO_SUFFIXES:
                 root, _, name = path.rpartition("/")
                 yield ListedFile(root, name, size, version)
             elif kind not in _OWN_SUFFIXES and self.root_of(path) is None:

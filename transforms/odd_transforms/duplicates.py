@@ -15,6 +15,7 @@ from odd_core.machine import stop_opencv_threads
 from odd_core.pages.duplicates import duplicates_page
 from odd_core.retrieval.indexing.index import Index
 from odd_transforms import monitor
+from odd_transforms.bounded import require_bounded
 
 SHARDS = 512
 
@@ -50,6 +51,7 @@ class WriteDuplicates(beam.PTransform):
         self._folder = folder
 
     def expand(self, groups: beam.PCollection) -> beam.PCollection:
+        require_bounded(self, groups)
         return groups | beam.combiners.ToList() | "Write" >> beam.Map(_write, self._folder)
 
 

@@ -9,6 +9,7 @@ from odd_core.evaluation.judge import Judge
 from odd_core.evaluation.summary import summarise
 from odd_core.evaluation.tally import Tally
 from odd_core.storage.results import Row
+from odd_transforms.bounded import require_bounded
 
 _UNLISTED = "unlisted"
 
@@ -28,6 +29,7 @@ class Evaluate(beam.PTransform):
         self._judge, self._beta = judge, beta
 
     def expand(self, rows: beam.PCollection) -> beam.PCollection:
+        require_bounded(self, rows)
         judges = rows.pipeline | beam.Create([self._judge]) if isinstance(self._judge, Judge) else self._judge
         judge = beam.pvalue.AsSingleton(judges)
         sorted_rows = rows | "Find labels" >> beam.FlatMap(_find_label, judge).with_outputs(_UNLISTED, main="labelled")

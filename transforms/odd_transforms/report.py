@@ -5,6 +5,7 @@ from typing import Any
 import apache_beam as beam
 
 from odd_core.pages.report import write_report
+from odd_transforms.bounded import require_bounded
 
 
 class WriteReport(beam.PTransform):
@@ -15,6 +16,7 @@ class WriteReport(beam.PTransform):
         self._results = results
 
     def expand(self, after: beam.PCollection) -> beam.PCollection:
+        require_bounded(self, after)
         return after.pipeline | beam.Impulse() | beam.Map(_write, self._results, beam.pvalue.AsIter(after))
 
 

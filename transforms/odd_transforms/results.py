@@ -6,6 +6,7 @@ from typing import Any
 import apache_beam as beam
 
 from odd_core.storage.results import Results, Row
+from odd_transforms.bounded import require_bounded
 
 
 class ReadResults(beam.PTransform):
@@ -20,6 +21,7 @@ class ReadResults(beam.PTransform):
         self._results, self._include_missing = Results(results), include_missing
 
     def expand(self, after: Any) -> beam.PCollection:
+        require_bounded(self, after)
         signals = [beam.pvalue.AsIter(after)] if isinstance(after, beam.PCollection) else []
         return after.pipeline | beam.Impulse() | beam.FlatMap(_read, self._results, self._include_missing, *signals)
 

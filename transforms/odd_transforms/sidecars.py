@@ -16,6 +16,7 @@ from odd_core.storage.tagging.changes import Action, Change, Changes
 from odd_core.storage.tagging.reconciliation import Reconciliation
 from odd_core.storage.tagging.sidecars import reconcile
 from odd_transforms import monitor
+from odd_transforms.bounded import require_bounded
 
 _WORK = "work"
 _BATCH = 200
@@ -35,6 +36,7 @@ class WriteSidecars(beam.PTransform):
         self._selection, self._results, self._tagging, self._dry_run = selection, results, tagging, dry_run
 
     def expand(self, after: Any) -> beam.PCollection:
+        require_bounded(self, after)
         signals = [beam.pvalue.AsIter(after)] if isinstance(after, beam.PCollection) else []
         begin = beam.FlatMap(_begin, self._selection, self._results, self._tagging, *signals)
         compared = (

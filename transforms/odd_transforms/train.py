@@ -22,6 +22,7 @@ from odd_core.machine import stop_opencv_threads
 from odd_core.storage.references import ReferenceFile, Skipped, TrainingInput, find_references
 from odd_core.storage.training_summary import TrainingSummary
 from odd_transforms import monitor
+from odd_transforms.bounded import require_bounded
 
 MODEL_MAGIC = f"odd {KIND}\n".encode()
 
@@ -67,6 +68,7 @@ class TrainModel(beam.PTransform):
         self._build = _BuildModel(model_path, exif_positions)
 
     def expand(self, found: beam.PCollection) -> beam.PCollection:
+        require_bounded(self, found)
         checked = found.pipeline | beam.Impulse() | "Check" >> beam.Map(_check_target, self._model_path)
         return (
             found

@@ -65,7 +65,7 @@ function card(find) {
   part(".badge").classList.add(tone(find.score));
   const notes = [
     copies.length > 1 && count(copies.length, "copy", "copies"),
-    find.times && find.times.map(clock).join("–"),
+    Array.isArray(find.times) ? find.times.map(clock).join("–") : find.times && `page ${find.times}`,
     data.folders[find.folder].split("/").slice(-3).join("/"),
   ];
   part(".note").textContent = notes.filter(Boolean).join(" · ");

@@ -26,7 +26,7 @@ def tags_for(tagging: Tagging, row: Row, corrected: CorrectedResults) -> PhotoTa
         tags = keyword(info.name) or ("unnamed",), *(keyword(*tag.split("|")) for tag in info.tags)
         keywords = tuple(keyword(tagging.parent) + tag for tag in tags if tag)
         boxed = filter(is_placed, copies) if tagging.regions and not is_video(row.photo) else ()
-        areas = tuple(relative_area(copy.box, size) for copy in boxed)
+        areas = tuple(relative_area(copy.box, size) for copy in boxed if not (copy.page or copy.times))
         marked = copies[0].marked.isoformat() if isinstance(copies[0], MarkedDetection) else None
         claims.append(Claim(name, keywords, info.position if name == placed else None, areas, marked))
     return PhotoTags(row.photo, row.content_hash or "", size, row.orientation, claims, corrected.objects)
