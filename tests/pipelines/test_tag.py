@@ -4,8 +4,9 @@ import pytest
 
 from odd_core.formats.xmp.packet import Packet
 from odd_core.io import files
+from odd_core.storage.results.corrected import CorrectedResults
 from tests import pictures
-from tests.handmade import exiftool
+from tests.handmade import exiftool, found, store
 
 TOWER, SODA = pictures.texture(1), pictures.texture(2)
 
@@ -68,6 +69,53 @@ def test_a_bucket_gets_sidecars_on_request(odd, model, bucket):
     odd(*command, "--bucket-sidecars", "--short-names")
     assert set(tags(f"{bucket}/photos")) == {"both.xmp", "soda é.xmp"}
     assert files.exists(f"{bucket}/results/report.html")
+    odd("mark", f"{bucket}/results", "none.jpg", "soda", "--yes", "--box", "10,10,50,50")
+    assert tags(f"{bucket}/photos")["none.xmp"] == ["soda"]
+    odd("untag", f"{bucket}/results")
+    assert tags(f"{bucket}/photos") == {}
+
+
+def test_tag_keeps_to_its_own_threshold_and_names(odd, model, tmp_path):
+    photos, results = tmp_path / "photos", tmp_path / "results"
+    upload(photos)
+    command = ["tag", photos, "--model", model, "--out", results]
+    odd(*command, "--short-names")
+    tagged = tags(photos)
+    assert set(tagged) == {"both.xmp", "soda é.xmp"}
+
+    store(results, photos, {"both.jpg": [found("soda", 0.6)]}, min_score=0.99)
+    odd("mark", results, "both.jpg", "beer", "--no")
+    assert tags(photos)["both.xmp"] == ["Café Soda"]
+
+    odd(*command)
+    assert tags(photos) == tagged
+
+
+def test_a_dry_run_changes_no_threshold(odd, model, tmp_path):
+    photos, results = tmp_path / "photos", tmp_path / "results"
+    upload(photos)
+    odd("tag", photos, "--model", model, "--out", results, "--min-score", 0.4)
+    state = (results / "tagging.json").read_text()
+    odd("tag", photos, "--model", model, "--out", results, "--min-score", 0.99, "--dry-run")
+    assert CorrectedResults.open(str(results)).min_score == 0.4
+    assert (results / "tagging.json").read_text() == state
+
+
+def test_sidecars_that_cannot_be_written_fail_the_command_but_not_the_others(odd, model, tmp_path):
+    photos, results = tmp_path / "photos", tmp_path / "results"
+    upload(photos)
+    (photos / "both.jpg.xmp").mkdir()
+    command = ["tag", photos, "--model", model, "--out", results]
+    assert "Sidecars: 1 created." in odd(*command, code=1).stderr
+    assert "none written.\nCould not update 1 sidecar" in odd(*command, code=1).stderr
+    (photos / "both.jpg.xmp").rmdir()
+    assert "Sidecars: 1 created." in odd(*command).stderr
+
+    kept = sorted((results / "sidecars").iterdir())
+    for state in ('{"format": 2, "parent": "odd", "colour": "red"}', "{"):
+        (results / "tagging.json").write_text(state)
+        assert "nothing to change" in odd(*command).stderr
+    assert sorted((results / "sidecars").iterdir()) == kept
 
 
 def test_the_parent_tag_is_one_level(odd, tmp_path):

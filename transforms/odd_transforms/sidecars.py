@@ -4,17 +4,15 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
-from operator import itemgetter
 from typing import Any
 
 import apache_beam as beam
 
-from odd_core.formats.xmp.sidecar import PhotoTags
 from odd_core.storage.listing import Selection
 from odd_core.storage.tagging import Tagging
-from odd_core.storage.tagging.changes import Action, Change, Changes
-from odd_core.storage.tagging.reconciliation import Reconciliation
-from odd_core.storage.tagging.sidecars import reconcile
+from odd_core.storage.tagging.changes import Changes
+from odd_core.storage.tagging.names import both_names
+from odd_core.storage.tagging.reconciliation import Reconciliation, Task, Written
 from odd_transforms import monitor
 
 _WORK = "work"
@@ -36,63 +34,57 @@ class WriteSidecars(beam.PTransform):
 
     def expand(self, after: Any) -> beam.PCollection:
         signals = [beam.pvalue.AsIter(after)] if isinstance(after, beam.PCollection) else []
-        begin = beam.FlatMap(_begin, self._selection, self._results, self._tagging, *signals)
+        begin = beam.FlatMap(_begin, self._selection, self._results, self._tagging, self._dry_run, *signals)
         compared = (
             after.pipeline
             | beam.Impulse()
             | "Begin" >> begin
             | "Compare" >> beam.FlatMap(_compare).with_outputs(_WORK, main="batches")
         )
-        return (
-            compared.batches
-            | beam.Reshuffle()
-            | "Write" >> beam.Map(_write, self._dry_run)
-            | "Add up" >> beam.CombineGlobally(_add_up)
-            | "End" >> beam.Map(_end, beam.pvalue.AsIter(compared[_WORK]), self._dry_run)
-        )
+        written = compared.batches | beam.Reshuffle() | "Write" >> beam.Map(_write, self._dry_run)
+        end = beam.Map(_end, beam.pvalue.AsIter(compared[_WORK]), beam.pvalue.AsIter(written))
+        return after.pipeline | "Once" >> beam.Impulse() | "End" >> end
 
 
 @dataclass(frozen=True)
 class _Batch:
     """A class, so that it is pickled whole: Beam's own coder for text fails on file names that are not UTF-8."""
 
-    sidecars: list[tuple[str, list[PhotoTags]]]
+    items: list[Any]
 
 
-def _begin(_impulse: bytes, selection: Selection, results: str, tagging: Tagging, *_signals: Any) -> Iterator[Any]:
-    work = Reconciliation.begin(selection, results, tagging)
+def _begin(
+    _impulse: bytes, selection: Selection, results: str, tagging: Tagging, dry_run: bool, *_signals: Any
+) -> Iterator[Any]:
+    work = Reconciliation.begin(selection, results, tagging, dry_run)
     if not monitor.stopping.is_set() and work.is_needed():
         yield work
 
 
 def _compare(work: Any) -> Iterator[Any]:
-    pending = work.unsettled()
     # Photos that share a sidecar are neighbours, and must take turns.
-    shared = ((path, [photo_tags for _, photo_tags in same]) for path, same in groupby(pending, key=itemgetter(0)))
+    shared = (list(same) for _, same in groupby(work.tasks(), key=lambda task: both_names(task.photo_tags.photo)[1]))
     while not monitor.stopping.is_set() and (batch := list(islice(shared, _BATCH))):
         yield _Batch(batch)
     yield beam.pvalue.TaggedOutput(_WORK, work)
 
 
 def _write(batch: Any, dry_run: bool) -> Any:
-    def write(path: str, photos: list[PhotoTags]) -> list[Change]:
-        if monitor.stopping.is_set():
-            return []
-        return [change for photo_tags in photos if (change := reconcile(path, photo_tags, dry_run))]
+    def write(tasks: list[Task]) -> list[Written]:
+        return [] if monitor.stopping.is_set() else [task.perform(dry_run) for task in tasks]
 
     with ThreadPoolExecutor(_WAITS_AT_ONCE) as pool:
-        changes = Changes.of([*chain.from_iterable(pool.map(write, *zip(*batch.sidecars, strict=True)))])
+        return _Batch([*chain.from_iterable(pool.map(write, batch.items))])
+
+
+def _end(_impulse: bytes, needed: Any, batches: Any) -> Any:
+    written = [each for batch in batches for each in batch.items]
+    listed = [each.change for each in written if each.change]
+    for work in needed:
+        listed += work.observations
+        if not (work.dry_run or monitor.stopping.is_set()):
+            work.end(written)
+    changes = Changes.of(listed)
     for action, number in changes.counts.items():
         beam.metrics.Metrics.counter("odd", f"sidecars_{action}").inc(number)
-    return changes
-
-
-def _add_up(parts: Any) -> Any:
-    return Changes.sum(parts)
-
-
-def _end(changes: Any, needed: Any, dry_run: bool) -> Any:
-    if not (dry_run or changes.counts[Action.SKIPPED] or monitor.stopping.is_set()):
-        for work in needed:
-            work.end()
     return changes

@@ -9,6 +9,7 @@ from PIL import ExifTags, Image, ImageFile, IptcImagePlugin
 from odd_core.formats.xmp.keywords import Keyword, keyword, read_keywords
 from odd_core.formats.xmp.packet import BrokenXmpError, Packet
 from odd_core.formats.xmp.position import has_position
+from odd_core.imaging.metadata import applied_orientation, read_metadata
 
 _IPTC_KEYWORDS = (2, 25)
 
@@ -20,6 +21,7 @@ class Embedded:
     keywords: tuple[Keyword, ...] = ()
     may_have_position: bool = True
     packet: Packet = field(default_factory=Packet)
+    orientation: int = 1
 
     def including(self, other: Packet) -> "Embedded":
         """With the keywords and position of another sidecar of the photo."""
@@ -28,10 +30,11 @@ class Embedded:
 
 
 def read_embedded(data: bytes) -> Embedded:
-    """Read the keywords (XMP, IPTC and Windows') and whether there is a position from a photo's bytes."""
+    """Read a photo's keywords (XMP, IPTC and Windows'), its orientation and whether it has a position."""
     from odd_core.imaging.decode import open_image
 
     with open_image(data) as image:
+        orientation = applied_orientation(image) or read_metadata(image).orientation
         # Cameras write broken metadata around sound pixels, and Pillow raises all kinds of things on it.
         flat, in_exif = [], True
         with contextlib.suppress(Exception):
@@ -41,7 +44,7 @@ def read_embedded(data: bytes) -> Embedded:
                 flat += read(image)
         packet = _packet(image)
     keywords = (*read_keywords(packet), *filter(None, map(keyword, flat)))
-    return Embedded(keywords, in_exif or has_position(packet), packet)
+    return Embedded(keywords, in_exif or has_position(packet), packet, orientation)
 
 
 def _packet(image: Image.Image) -> Packet:

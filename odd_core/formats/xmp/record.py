@@ -2,14 +2,14 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from odd_core.formats.areas import Area
 from odd_core.formats.xmp.keywords import Keyword
 from odd_core.formats.xmp.packet import BrokenXmpError, Packet
 from odd_core.formats.xmp.position import Position
 
-VERSION = 1
+VERSION = 2
 PROPERTY = "odd:Record"
 
 
@@ -18,12 +18,15 @@ class Claim:
     """What a photo gets for showing one object."""
 
     object: str
+    """Its key, which outlasts a renaming."""
     keywords: tuple[Keyword, ...]
     """The object's name, then its further tags."""
     position: Position | None = None
     areas: tuple[Area, ...] = ()
     marked: str | None = None
     """When the user said that the photo shows it. A new mark brings back what they had removed."""
+    owner: str = ""
+    """The RESULTS that it comes from. Version 1 does not say."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,14 @@ class Removal:
     keyword: Keyword | None
     is_name: bool = False
     marked: str | None = None
+    owner: str = ""
+
+
+class Hashes(NamedTuple):
+    """Those of a row: of the file, and of its coded pixels if known."""
+
+    content: str
+    picture: str | None = None
 
 
 @dataclass
@@ -42,7 +53,8 @@ class SidecarRecord:
 
     photo: str = ""
     """The photo's file name."""
-    content_hash: str = ""
+    hashes: dict[str, Hashes] = field(default_factory=dict)
+    """For each owner, the picture that its claims and removals are about."""
     created: bool = False
     """Whether odd made the file."""
     claims: list[Claim] = field(default_factory=list)
@@ -63,10 +75,14 @@ class SidecarRecord:
             return None
         try:
             fields = json.loads(text)
-            if (version := fields.pop("version")) != VERSION:
+            if (version := fields.pop("version")) > VERSION:
                 raise BrokenXmpError(f"written by a newer odd (format {version}; this one reads {VERSION})")
+            hashes = {"": [fields.pop("content_hash")]} if version == 1 else fields["hashes"]
+            fields["hashes"] = {owner: Hashes(*each) for owner, each in hashes.items()}
             claims = [Claim(*_tuples(claim)) for claim in fields.pop("claims")]
             removals = [Removal(*_tuples(removal)) for removal in fields.pop("removals")]
+            if not {each.owner for each in claims} | {each.owner for each in removals} <= set(hashes):
+                raise ValueError
             return cls(claims=claims, removals=removals, position=_tuples(fields.pop("position")), **fields)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise BrokenXmpError(f"its {PROPERTY} is damaged") from error

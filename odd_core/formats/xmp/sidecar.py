@@ -3,15 +3,31 @@
 An update takes back everything that odd wrote, and then writes what it claims now, less what the user has removed.
 """
 
-from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from odd_core.formats.areas import Area
 from odd_core.formats.xmp import position, regions
 from odd_core.formats.xmp.embedded import Embedded
 from odd_core.formats.xmp.keywords import LISTS, Keyword, entries, read_keywords
 from odd_core.formats.xmp.packet import Packet
-from odd_core.formats.xmp.record import PROPERTY, Claim, Removal, SidecarRecord
+from odd_core.formats.xmp.record import PROPERTY, Claim, Hashes, Removal, SidecarRecord
+
+STALE = "stale"
+"""A summary that agrees with no findings."""
+
+
+@dataclass(frozen=True)
+class Owner:
+    """One RESULTS. Several can tag the same photo, and each changes only its own part of the sidecar."""
+
+    id: str
+    looked_for: Container[str]
+    """A record of version 1 names no owners, so there the object decides."""
+
+    def owns(self, part: Claim | Removal) -> bool:
+        return part.owner == self.id if part.owner else part.object in self.looked_for
 
 
 @dataclass(frozen=True)
@@ -19,12 +35,18 @@ class PhotoTags:
     """What a photo was found to show."""
 
     photo: str
-    content_hash: str
+    hashes: Hashes
     size: tuple[int, int]
-    orientation: int
     claims: list[Claim]
-    looked_for: Container[str]
-    """Claims for other objects come from another model's results, and stay."""
+    owner: Owner
+
+    @property
+    def name(self) -> str:
+        return self.photo.rpartition("/")[2]
+
+    def summary(self) -> str:
+        """What `Sidecar.summary` gives if there is nothing to update."""
+        return _summary(self.name, self.hashes, self.claims)
 
 
 class Sidecar:
@@ -34,20 +56,40 @@ class Sidecar:
         self.packet = Packet() if data is None else Packet(data)
         self.record = SidecarRecord.read(self.packet) or SidecarRecord(created=data is None)
 
-    def agrees_with(self, photo_tags: PhotoTags) -> bool:
-        """Whether there is nothing to update."""
-        same_photo = not photo_tags.claims or photo_tags.content_hash == self.record.content_hash
-        return same_photo and self._claims_after(photo_tags) == self.record.claims
+    def summary(self, owner: Owner) -> str:
+        """A hash of an owner's claims, which is empty if it has none."""
+        if self.removed_names(owner):
+            return STALE
+        claims = list(filter(owner.owns, self.record.claims))
+        return _summary(self.record.photo, self.record.hashes.get(owner.id), claims)
 
-    def update(self, photo_tags: PhotoTags, embedded: Embedded) -> None:
-        """Replace odd's part of the sidecar."""
-        claims = self._claims_after(photo_tags)
-        removals = [*self.record.removals, *self._new_removals()]
-        marks = {claim.object: claim.marked for claim in claims if claim.marked}
+    def removed_names(self, owner: Owner) -> list[Removal]:
+        """The owner's objects whose own tag the user has taken out."""
+        return [removal for removal in self._removals() if removal.is_name and owner.owns(removal)]
+
+    def is_shared(self, owner: Owner) -> bool:
+        """Whether another RESULTS has tags in it."""
+        return not all(map(owner.owns, self.record.claims))
+
+    def update(self, photo_tags: PhotoTags, embedded: Embedded, forget: bool = False) -> None:
+        """Replace one owner's part of the sidecar. Its `removed_names` are dropped: they must be marks by now.
+
+        Args:
+            forget: Also drop the further tags and positions that the user removed, as for a different picture.
+        """
+        owner, hashes = photo_tags.owner, self.record.hashes | {photo_tags.owner.id: photo_tags.hashes}
+        before = self.record.hashes.get(owner.id, photo_tags.hashes).picture
+        forget = forget or before not in (None, photo_tags.hashes.picture)
+        marks = {claim.object: claim.marked for claim in photo_tags.claims if claim.marked}
+        removals = [removal for removal in self._removals() if not owner.owns(removal)]
+        for removal in filter(owner.owns, self._removals()):
+            if not (forget or removal.is_name) and marks.get(removal.object, removal.marked) == removal.marked:
+                removals.append(replace(removal, owner=owner.id))
+        claims = [*(claim for claim in self.record.claims if not owner.owns(claim)), *photo_tags.claims]
+        owners = sorted({claim.owner for claim in claims} | {removal.owner for removal in removals})
         self.clear()
-        self.record.photo, self.record.content_hash = photo_tags.photo.rpartition("/")[2], photo_tags.content_hash
-        self.record.claims = claims
-        self.record.removals = [each for each in removals if marks.get(each.object, each.marked) == each.marked]
+        self.record.photo, self.record.hashes = photo_tags.name, {each: hashes[each] for each in owners}
+        self.record.claims, self.record.removals = sorted(claims, key=_order), removals
         self._add_keywords(embedded)
         self._add_position(embedded)
         self._add_regions(photo_tags, embedded)
@@ -85,20 +127,15 @@ class Sidecar:
         """Return the file's content, or None if odd made the file and nothing is left in it."""
         return None if self.record.created and self.packet.is_empty() else self.packet.to_bytes()
 
-    def _claims_after(self, photo_tags: PhotoTags) -> list[Claim]:
-        claimed = {claim.object for claim in photo_tags.claims}
-        others = [c for c in self.record.claims if c.object not in photo_tags.looked_for and c.object not in claimed]
-        return sorted([*others, *photo_tags.claims], key=lambda claim: claim.object)
-
     def _keywords(self) -> Iterator[tuple[Claim, Keyword]]:
         """Yield the claimed keywords that the user is not known to have removed."""
-        # An object's name stays removed when its display name changes, and any keyword when the parent tag does.
-        nameless = {removal.object for removal in self.record.removals if removal.is_name}
-        unwanted = {removal.keyword[1:] for removal in self.record.removals if removal.keyword}
+        nameless = {(removal.owner, removal.object) for removal in self.record.removals if removal.is_name}
+        # A further tag stays removed when the parent tag changes.
+        unwanted = {each.keyword[1:] for each in self.record.removals if each.keyword and not each.is_name}
         for claim in self.record.claims:
-            for keyword in claim.keywords[claim.object in nameless :]:
-                if keyword[1:] not in unwanted:
-                    yield claim, keyword
+            if (claim.owner, claim.object) not in nameless:
+                yield claim, claim.keywords[0]
+            yield from ((claim, keyword) for keyword in claim.keywords[1:] if keyword[1:] not in unwanted)
 
     def _areas(self) -> Iterator[tuple[str, Area]]:
         for claim, keyword in self._keywords():
@@ -109,13 +146,15 @@ class Sidecar:
         # Some programs edit one list only, so a keyword that is missing from any was removed.
         return all(keywords.spell(keyword) in (self.packet.items(keywords.name) or ()) for keywords in LISTS)
 
-    def _new_removals(self) -> Iterable[Removal]:
+    def _removals(self) -> Iterable[Removal]:
+        """Those on record, and those made since."""
+        yield from self.record.removals
         for claim, keyword in self._keywords():
             if not self._is_listed(keyword):
-                yield Removal(claim.object, keyword, keyword == claim.keywords[0], claim.marked)
+                yield Removal(claim.object, keyword, keyword == claim.keywords[0], claim.marked, claim.owner)
         if self.record.position and not position.has_position(self.packet):
             placed = (claim for claim in self.record.claims if claim.position == self.record.position)
-            yield from (Removal(claim.object, None, marked=claim.marked) for claim in placed)
+            yield from (Removal(claim.object, None, marked=claim.marked, owner=claim.owner) for claim in placed)
 
     def _add_keywords(self, embedded: Embedded) -> None:
         wanted = [keyword for _, keyword in self._keywords()]
@@ -143,5 +182,15 @@ class Sidecar:
 
     def _add_regions(self, photo_tags: PhotoTags, embedded: Embedded) -> None:
         if areas := list(self._areas()):
-            carried = regions.add_regions(self.packet, areas, photo_tags.size, photo_tags.orientation, embedded.packet)
+            carried = regions.add_regions(self.packet, areas, photo_tags.size, embedded.orientation, embedded.packet)
             self.record.carried_regions = carried
+
+
+def _order(claim: Claim) -> tuple[str, str]:
+    return claim.object, claim.owner
+
+
+def _summary(photo: str, hashes: Hashes | None, claims: Sequence[Claim]) -> str:
+    if not claims:
+        return ""
+    return hashlib.sha256(ascii((photo, hashes, sorted(claims, key=_order))).encode()).hexdigest()[:16]

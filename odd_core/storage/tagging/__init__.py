@@ -1,16 +1,12 @@
-"""How photos are tagged, and which sidecar a photo has. Quick to import."""
+"""How photos are tagged. Quick to import."""
 
-import posixpath
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
-from odd_core.io import documents, files
-from odd_core.io.filesystem import MissingFileError
+from odd_core.io import files
 
 if TYPE_CHECKING:
     from odd_core.storage.results import Row
-
-_FILE_NAME = "tagging.json"
 
 
 @dataclass(frozen=True)
@@ -21,17 +17,8 @@ class Tagging:
     """photo.xmp rather than photo.jpg.xmp."""
     in_buckets: bool = False
     regions: bool = False
-
-    @classmethod
-    def load(cls, results: str) -> Self | None:
-        """How a results folder's photos were last tagged, if ever."""
-        try:
-            return cls(**documents.load(files.join(results, _FILE_NAME)))
-        except MissingFileError:
-            return None
-
-    def save(self, results: str) -> None:
-        documents.save(files.join(results, _FILE_NAME), vars(self))
+    min_score: float | None = None
+    """By default the latest run's."""
 
     def covers(self, row: "Row") -> bool:
         """Whether the row decides its sidecar. One with an error does not say that nothing is there."""
@@ -39,6 +26,3 @@ class Tagging:
 
     def reaches(self, path: str) -> bool:
         return self.in_buckets or not files.is_remote(path)
-
-    def sidecar_of(self, photo: str) -> str:
-        return (posixpath.splitext(photo)[0] if self.short_names else photo) + ".xmp"

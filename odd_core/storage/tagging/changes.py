@@ -1,15 +1,17 @@
-"""What a run did to sidecars, in a form that workers can add up in any order."""
+"""What a run did to sidecars."""
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Self
 
 from odd_core.io import documents, files
+from odd_core.io.filesystem import MissingFileError
 
 MAX_LISTED = 10_000
+MAX_RUNS_KEPT = 1_000
 
 
 class Action(StrEnum):
@@ -17,6 +19,13 @@ class Action(StrEnum):
     UPDATED = "updated"
     DELETED = "deleted"
     SKIPPED = "skipped"
+    FAILED = "failed"
+    """It could not be read or written."""
+    LEFT_BEHIND = "left_behind"
+    SHADOWED = "shadowed"
+    """It is new, and photo managers may read another in its place."""
+    MARKED = "marked"
+    """A tag that the user removed from it has become a mark."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +35,7 @@ class Change:
     added: Sequence[str] = ()
     removed: Sequence[str] = ()
     cause: str | None = None
-    """Why it was skipped."""
+    """What is the matter with it."""
 
 
 @dataclass(frozen=True)
@@ -34,28 +43,32 @@ class Changes:
     counts: Counter[str] = field(default_factory=Counter)
     """Sidecars by `Action`."""
     listed: Sequence[Change] = ()
-    """At most `MAX_LISTED` of them: the skipped ones first, then by path."""
+    """At most `MAX_LISTED` of them: those with a cause first, then by path."""
 
     @classmethod
     def of(cls, changes: Sequence[Change]) -> Self:
-        return cls(Counter(change.action.value for change in changes), changes)
+        first = heapq.nsmallest(MAX_LISTED, changes, key=lambda change: (change.cause is None, change.sidecar))
+        return cls(Counter(change.action.value for change in changes), first)
 
     @classmethod
-    def sum(cls, parts: Iterable[Self]) -> Self:
-        parts = list(parts)
-        listed = (change for part in parts for change in part.listed)
-        first = heapq.nsmallest(MAX_LISTED, listed, key=lambda change: (change.cause is None, change.sidecar))
-        return cls(sum((part.counts for part in parts), Counter()), first)
-
-    @classmethod
-    def load(cls, path: str) -> Self:
-        document = documents.load(path)
+    def load(cls, results: str, run_id: str) -> Self:
+        try:
+            document = documents.load(_path(results, run_id))
+        except MissingFileError:
+            return cls()
         listed = [Change(**change | {"action": Action(change["action"])}) for change in document["changes"]]
         return cls(Counter(document["counts"]), listed)
 
-    def save(self, path: str, dry_run: bool) -> None:
-        documents.save(path, {"dry_run": dry_run, "counts": self.counts, "changes": [*map(vars, self.listed)]})
+    def save(self, results: str, run_id: str, dry_run: bool) -> None:
+        """A run with nothing to tell leaves no file, and the oldest files go, so that a schedule fills no disk."""
+        if not self.counts:
+            return
+        document = {"dry_run": dry_run, "counts": self.counts, "changes": [*map(vars, self.listed)]}
+        documents.save(_path(results, run_id), document)
+        runs = [name for name in documents.names(files.join(results, "sidecars")) if name[0].isdigit()]
+        for old in runs[:-MAX_RUNS_KEPT]:
+            files.delete(_path(results, old))
 
 
-def changes_path(results: str, run_id: str) -> str:
+def _path(results: str, run_id: str) -> str:
     return files.join(results, "sidecars", f"{run_id}.json")

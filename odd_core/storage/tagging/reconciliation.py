@@ -1,65 +1,117 @@
-"""Remembers which sidecars agreed with the results, so that a run reads only those that may no longer."""
+"""One pass over the sidecars of some photos. It notes what each holds, so that the next reads only changed ones."""
 
-from collections.abc import Iterator
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 from odd_core.errors import OddError
-from odd_core.formats.xmp.sidecar import PhotoTags
+from odd_core.formats.xmp.sidecar import STALE, Owner, PhotoTags, Sidecar
 from odd_core.io import documents, files
-from odd_core.storage.listing import Selection
+from odd_core.io.filesystem import FileInfo
+from odd_core.storage.listing import Selection, Sources
 from odd_core.storage.results.corrected import CorrectedResults, digest
 from odd_core.storage.tagging import Tagging
-from odd_core.storage.tagging.sidecars import sidecar_versions, unsettled
+from odd_core.storage.tagging.changes import Action, Change
+from odd_core.storage.tagging.claims import tags_for
+from odd_core.storage.tagging.names import SidecarNames, sidecars_in, sidecars_of
+from odd_core.storage.tagging.sidecars import read, reconcile
+from odd_core.storage.tagging.state import TaggingState
+from odd_core.storage.tagging.survey import survey
 
 
-@dataclass(frozen=True)
+class Written(NamedTuple):
+    """What became of a sidecar."""
+
+    path: str
+    change: Change | None
+    file: FileInfo | None = None
+    """As it is now, if it was written."""
+    summary: str = STALE
+
+
+class Task(NamedTuple):
+    """A sidecar that differs from a photo's findings."""
+
+    path: str
+    photo_tags: PhotoTags
+    noted: Sequence[str]
+
+    def perform(self, dry_run: bool) -> Written:
+        change = reconcile(self.path, self.photo_tags, self.noted, dry_run)
+        if change and not change.cause and not dry_run:
+            with suppress(OddError):
+                return Written(self.path, change, files.stat(self.path), self.photo_tags.summary())
+        return Written(self.path, change)
+
+
+@dataclass
 class Reconciliation:
-    """One pass over the sidecars of some photos."""
-
-    selection: Selection
     results: str
+    selection: Selection
+    sources: Sources
     tagging: Tagging
+    owner: str
+    dry_run: bool
     fingerprint: str
     """Of the results, from before the pass reads them: what is added meanwhile must not count as dealt with."""
-    _contents: dict[str, str] = field(default_factory=dict)
-    """For each sidecar with finds, a hash of what belongs in it."""
-    _agreeing: dict[str, str | None] = field(default_factory=dict)
-    """The versions of those that needed no change, from before they were read."""
+    listed: dict[str, FileInfo]
+    """The sidecars of the selected photos, and perhaps others."""
+    observations: list[Change] = field(default_factory=list)
+    """What `tasks` met on its way: removed tags, and sidecars that are shadowed or left behind."""
+    _summaries: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def begin(cls, selection: Selection, results: str, tagging: Tagging) -> Self:
-        return cls(selection, results, tagging, CorrectedResults.open(results).fingerprint())
+    def begin(cls, selection: Selection, results: str, tagging: Tagging, dry_run: bool = False) -> Self:
+        corrected, sources = CorrectedResults.open(results, tagging.min_score), selection.resolve(results)
+        tagging, last = replace(tagging, min_score=corrected.min_score), TaggingState.load(results)
+        if not dry_run and (state := TaggingState(last.owner, tagging)) != last:
+            state.save(results)
+        listed = [file for folder in filter(tagging.reaches, sources.folders) for file in sidecars_in(folder)]
+        listed += [file for photo in sources.named if tagging.reaches(photo.path) for file in sidecars_of(photo.path)]
+        by_path = {file.path: file for file in listed}
+        return cls(results, selection, sources, tagging, last.owner, dry_run, corrected.fingerprint(), by_path)
 
     def is_needed(self) -> bool:
-        """False if neither the results nor any sidecar has changed since the same pass last ended."""
-        note = self._last_note()
-        return note.get("results") != self.fingerprint or note.get("sidecars") != self._state(self._versions())
+        """False if neither the results nor any sidecar has changed since the same pass last left all in order."""
+        return self._last_note().get("in_order") != self._state(self.listed)
 
-    def unsettled(self) -> Iterator[tuple[str, PhotoTags]]:
-        """Each sidecar that may need a change. One is not read if it and its finds are as when a pass last ended."""
-        corrected, versions, settled = (
-            CorrectedResults.open(self.results),
-            self._versions(),
-            set(self._last_note().get("settled", ())),
-        )
-        looked_for = digest(*corrected.objects)
+    def tasks(self) -> Iterator[Task]:
+        """Opens no photo, and only the sidecars that have changed since a pass last saw them."""
+        corrected = CorrectedResults.open(self.results, self.tagging.min_score)
+        owner, known = Owner(self.owner, frozenset(corrected.objects)), self._last_note().get("held", {})
+        self._summaries = {path: known[key] for path, file in self.listed.items() if (key := _key(file)) in known}
+        changed = (file for path, file in self.listed.items() if path not in self._summaries)
+        found = survey(corrected, owner, changed, self.dry_run)
+        self._summaries |= found.summaries
+        self.observations = list(found.changes)
 
-        def is_known(path: str, photo_tags: PhotoTags) -> bool:
-            self._contents[path] = digest(looked_for, photo_tags.content_hash, photo_tags.claims)
-            self._agreeing[path] = versions.get(path)
-            return self._key(path, versions.get(path)) in settled
+        names = SidecarNames(self.tagging.short_names, self.listed.__contains__)
+        named, strays = {file.path for file in self.sources.named}, {p for p, held in self._summaries.items() if held}
+        for row in filter(self.tagging.covers, found.corrected.rows()):
+            if row.photo in named or self.sources.root_of(row.photo) is not None:
+                for path, photo_tags in names.assign(tags_for(self.tagging, row, found.corrected, owner)):
+                    strays.discard(path)
+                    if self._summaries.get(path, "") != photo_tags.summary():
+                        yield Task(path, photo_tags, found.noted.get(path, ()))
+                        if path not in self.listed and (short := names.existing(row.photo)[1]):
+                            cause = f"{posixpath.basename(short)} is there, and may be another file's"
+                            self.observations.append(Change(path, Action.SHADOWED, cause=cause))
+        self.observations += _left_behind(sorted(strays), found.corrected, owner)
 
-        for path, photo_tags in unsettled(corrected, self.selection.resolve(self.results), self.tagging, is_known):
-            self._agreeing.pop(path, None)
-            yield path, photo_tags
-
-    def end(self) -> None:
-        """Note that every sidecar is as it should be."""
-        now = self._versions()
-        settled = [self._key(path, v) for path in self._contents if (v := self._agreeing.get(path, now.get(path)))]
-        documents.save(self._path, {"results": self.fingerprint, "sidecars": self._state(now), "settled": settled})
+    def end(self, written: Sequence[Written]) -> None:
+        """Note what the sidecars hold, given what became of every task."""
+        listed, summaries = dict(self.listed), dict(self._summaries)
+        for path, change, file, summary in written:
+            if change:
+                summaries[path] = summary
+                listed.pop(path, None)
+            if file:
+                listed[path] = file
+        held = {_key(file): summaries[path] for path, file in listed.items() if summaries[path] != STALE}
+        is_in_order = not any(each.change and each.change.cause for each in written)
+        documents.save(self._path, {"in_order": self._state(listed) if is_in_order else None, "held": held})
 
     @property
     def _path(self) -> str:
@@ -70,13 +122,25 @@ class Reconciliation:
             return documents.load(self._path)
         return {}
 
-    def _versions(self) -> dict[str, str]:
-        listed = sidecar_versions(self.selection.resolve(self.results), self.tagging)
-        return {file.path: file.version for file in listed}
+    def _state(self, listed: Mapping[str, FileInfo]) -> str:
+        selection = self.sources.paths, list(self.selection.exclude)
+        return digest(self.fingerprint, self.tagging, selection, sorted(map(tuple, listed.values())))
 
-    def _key(self, path: str, version: str | None) -> str:
-        return digest(path, version, self._contents[path])[:16]
 
-    def _state(self, versions: dict[str, str]) -> str:
-        paths = self.selection.resolve(self.results).paths
-        return digest(self.tagging, paths, list(self.selection.exclude), sorted(versions.items()))
+def _key(file: FileInfo) -> str:
+    return digest(file.path, file.version)[:16]
+
+
+def _left_behind(paths: Sequence[str], corrected: CorrectedResults, owner: Owner) -> list[Change]:
+    """Of sidecars with the owner's tags that no row accounts for, those whose photo is not beside them."""
+    orphans = {}
+    for path in paths:
+        with suppress(OddError):
+            record = Sidecar(read(path)).record
+            if not any(map(files.exists, (path[:-4], files.join(posixpath.dirname(path), record.photo)))):
+                hashes = record.hashes.get(owner.id) or record.hashes.get("")
+                orphans[path] = hashes and (hashes.picture or hashes.content)
+    wanted, rows = set(filter(None, orphans.values())), corrected.results.rows() if orphans else ()
+    moved = {each: row.photo for row in rows for each in (row.content_hash, row.picture_hash) if each in wanted}
+    causes = {path: f"is now {moved[each]}" if each in moved else "is gone" for path, each in orphans.items()}
+    return [Change(path, Action.LEFT_BEHIND, cause=f"its photo {cause}") for path, cause in causes.items()]

@@ -7,7 +7,8 @@ import typer
 
 from odd_core.io import files
 from odd_core.storage.ledger.runs import Run
-from odd_core.storage.tagging.changes import Changes, changes_path
+from odd_core.storage.tagging.changes import Changes
+from odd_core.storage.tagging.state import TaggingState
 from odd_pipelines.cli import options
 from odd_pipelines.cli.changes import DryRun, show_changes
 from odd_pipelines.cli.console import say
@@ -28,8 +29,12 @@ def tag(
     parent_tag: Annotated[str, _flag("--parent-tag", "The tag under which odd's tags go.")] = "odd",
     regions: Annotated[bool, _flag("--regions", "Also write the boxes. Some managers show them as people.")] = False,
     short_names: Annotated[
-        bool, _flag("--short-names", "Write photo.xmp, not photo.jpg.xmp. It may belong to a RAW twin.")
-    ] = False,
+        bool | None,
+        _flag(
+            "--short-names/--long-names",
+            "Write photo.xmp, which may belong to a RAW twin, or photo.jpg.xmp. Later runs keep the choice.",
+        ),
+    ] = None,
     bucket_sidecars: Annotated[bool, _flag("--bucket-sidecars", "Write sidecars beside gs:// photos too.")] = False,
 ) -> None:
     """Find a model's objects in photos, and write them as tags into XMP sidecars. Photos are never changed."""
@@ -40,10 +45,14 @@ def tag(
     if not keyword(parent_tag) or {"/", "|"} & set(parent_tag):
         raise typer.BadParameter("must be one tag, without / or |", param_hint="--parent-tag")
 
+    if short_names is None:
+        last = TaggingState.load(job.results).tagging
+        short_names = bool(last and last.short_names)
+
     def after(run: Run) -> None:
         in_buckets = [files.is_remote(path) for path in job.selection.paths]
         if bucket_sidecars or not all(in_buckets):
-            show_changes(Changes.load(changes_path(job.results, run.id)), dry_run)
+            show_changes(Changes.load(job.results, run.id), dry_run)
         if any(in_buckets) and not bucket_sidecars:
             say("Photos in buckets get sidecars only with --bucket-sidecars.")
 

@@ -1,18 +1,24 @@
+import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import ExifTags, Image
 
 from odd_core.detection.types import ObjectInfo
+from odd_core.formats.xmp.keywords import LISTS
 from odd_core.formats.xmp.packet import Packet
+from odd_core.imaging.decode import decode
 from odd_core.io import files
 from odd_core.storage.listing import Selection
 from odd_core.storage.results.corrected import CorrectedResults
-from odd_core.storage.results.corrections import Mark, record_mark
 from odd_core.storage.tagging import Tagging
-from odd_core.storage.tagging.sidecars import reconcile, unsettled, untag
+from odd_core.storage.tagging.reconciliation import Reconciliation
+from odd_core.storage.tagging.retagging import retag
+from odd_core.storage.tagging.untagging import untag
 from tests import pictures
 from tests.handmade import GONE, OBJECTS, exiftool, found, store
 
@@ -51,8 +57,15 @@ class Album:
 
 
 def sync(folder, results, tagging, dry_run=False):
-    pending = list(unsettled(CorrectedResults.open(results), Selection([folder]).resolve(results), tagging))
-    return [change for path, photo_tags in pending if (change := reconcile(path, photo_tags, dry_run))]
+    work = Reconciliation.begin(Selection([folder]), results, tagging, dry_run)
+    written = [task.perform(dry_run) for task in work.tasks()]
+    if not dry_run:
+        work.end(written)
+    return [*(each.change for each in written if each.change), *work.observations]
+
+
+def shown(results):
+    return [find.object for row in CorrectedResults.open(results).rows() for find in row.detections]
 
 
 def xmp_tags(path):
@@ -140,24 +153,84 @@ def test_untag_keeps_what_the_user_added_to_odds_sidecar(album):
 
 
 @pytest.mark.parametrize("removal", ["-XMP-dc:Subject-=beer", "-XMP-digiKam:TagsList-=odd/beer"])
-def test_a_removed_tag_stays_removed_until_marked(album, removal):
-    album.tag(found("beer"))
-    exiftool(album.sidecar, removal)
-    assert album.tag(found("beer")) == []
+def test_a_removed_tag_becomes_a_mark(album, removal):
     album.tag(found("beer"), found("soda"))
+    exiftool(album.sidecar, removal)
+    assert album.tag(found("beer"), found("soda"), dry_run=True)[-1].action == "marked"
+    assert shown(album.results) == ["beer", "soda"]
+    assert [change.action for change in album.tag(found("beer"), found("soda"))] == ["updated", "marked"]
     assert (album.items(), album.items("dc:subject")) == (["odd/Café Soda"], ["Café Soda"])
+    assert shown(album.results) == ["soda"]
 
-    album.tag()
-    renamed = {"objects": [ObjectInfo("beer", "Lager"), OBJECTS[1]], "model": "m2"}
-    album.tag(found("beer"), found("soda"), stored=renamed, parent="things")
-    assert album.items() == ["things/Café Soda"]
-
-    record_mark(album.results, Mark(str(album.photo), "beer", True))
-    album.tag(found("beer"), stored=renamed)
-    assert album.items() == ["odd/Lager"]
-    album.edit(lambda packet: packet.discard("dc:subject", ["Lager"]))
-    album.tag(found("beer"), found("soda"), stored=renamed)
+    album.sidecar.unlink()
+    album.tag(found("beer"), found("soda"))
     assert album.items() == ["odd/Café Soda"]
+
+    before = CorrectedResults.open(album.results)
+    retag(before, before.undo([mark.id for mark in before.marks()]))
+    assert album.items() == ["odd/beer", "odd/Café Soda"]
+    exiftool(album.sidecar, removal)
+    album.tag(found("beer"), found("soda"))
+    assert shown(album.results) == ["soda"]
+
+
+def test_of_a_removal_and_a_confirmation_the_later_counts(album):
+    album.tag(found("beer"))
+    album.edit(lambda packet: packet.discard("dc:subject", ["beer"]))
+    corrected = CorrectedResults.open(album.results)
+    corrected.add([corrected.new_mark(next(corrected.results.rows()), "beer", True)])
+    album.tag(found("beer"))
+    assert album.items("dc:subject") == shown(album.results) == ["beer"]
+    album.edit(lambda packet: packet.discard("dc:subject", ["beer"]))
+    album.tag(found("beer"))
+    assert shown(album.results) == []
+
+
+def test_a_tag_removed_during_a_pass_is_not_written_back(album):
+    album.tag(found("beer"))
+    store(album.results, album.folder, {"a.jpg": [found("beer"), found("soda")]})
+    work = Reconciliation.begin(Selection([str(album.folder)]), album.results, Tagging())
+    (task,) = work.tasks()
+    album.edit(lambda packet: packet.discard("dc:subject", ["beer"]))
+    work.end([task.perform(dry_run=False)])
+    assert album.items("dc:subject") == []
+    sync(str(album.folder), album.results, Tagging())
+    assert shown(album.results) == ["soda"]
+
+
+def test_a_removed_further_tag_stays_removed_for_that_picture_only(album):
+    album.tag(found("tower"), stored={"objects": TOWER})
+    album.edit(lambda packet: packet.discard("dc:subject", ["iron"]))
+    album.tag(found("tower"), stored={"objects": TOWER}, parent="things")
+    assert (album.items("dc:subject"), shown(album.results)) == (["Tour Eiffel", "Paris"], ["tower"])
+    album.photo.write_bytes(pictures.encode(pictures.background(1, 40, 30)))
+    album.tag(found("tower"), stored={"objects": TOWER})
+    assert "iron" in album.items("dc:subject")
+
+
+def test_a_sidecar_left_behind_is_reported_and_its_removal_follows_the_picture(album):
+    album.tag(found("beer"), found("soda"))
+    album.edit(lambda packet: packet.discard("dc:subject", ["beer"]))
+    left, moved = album.sidecar.read_bytes(), album.photo.rename(album.folder / "b.jpg")
+    changes = album.tag(photos={"a.jpg": GONE, "b.jpg": [found("beer"), found("soda")]})
+    assert (changes[-1].sidecar, changes[-1].cause) == (str(album.sidecar), f"its photo is now {moved}")
+    assert album.sidecar.read_bytes() == left
+    assert Packet((album.folder / "b.jpg.xmp").read_bytes()).items("dc:subject") == ["Café Soda"]
+    sync(str(album.folder), album.results, Tagging())
+    assert len(CorrectedResults.open(album.results).marks()) == 1
+
+
+def test_a_record_of_version_1_is_taken_over_with_its_removals(album):
+    packet, added = Packet(), {keywords.name: [keywords.spell(("odd", "old"))] for keywords in LISTS}
+    for keywords in LISTS:
+        packet.extend(keywords.name, added[keywords.name], keywords.kind)
+    record = {"version": 1, "photo": "a.jpg", "content_hash": "0" * 64, "created": True, "added": added}
+    record["claims"] = [[name, [["odd", name]], None, [], None] for name in ("beer", "old")]
+    record["removals"] = [["beer", ["odd", "beer"], True, None]]
+    packet.set_text("odd:Record", json.dumps(record | {"carried": {}, "carried_regions": None, "position": None}))
+    album.sidecar.write_bytes(packet.to_bytes())
+    album.tag(found("beer"), found("soda"))
+    assert (album.items(), shown(album.results)) == (["odd/old", "odd/Café Soda"], ["soda"])
 
 
 @pytest.mark.parametrize("text", ["", "<x:xmpmeta", "<html/>"])
@@ -171,7 +244,7 @@ def test_a_sidecar_that_cannot_be_parsed_is_left_and_reported(album, text):
 
 def test_a_newer_record_is_left_alone(album):
     album.tag(found("beer"))
-    album.sidecar.write_text(album.sidecar.read_text().replace('"version":1', '"version":2'))
+    album.sidecar.write_text(album.sidecar.read_text().replace('"version":2', '"version":3'))
     assert "newer odd" in album.tag(found("soda"))[0].cause
     assert album.items() == ["odd/beer"]
 
@@ -182,12 +255,34 @@ def test_a_photo_that_is_unreadable_or_gone_keeps_its_tags(album, outcome):
     assert album.tag(photos={"a.jpg": outcome}) == []
 
 
-def test_two_models_do_not_take_back_each_others_tags(album):
+def test_each_results_takes_back_only_its_own_tags(album):
+    album.tag(found("beer"), found("soda"))
+    first, album.results = album.results, album.results + "2"
+    album.tag(found("tower"), found("soda"), stored={"objects": [*OBJECTS, ObjectInfo("tower", "tower")]})
+    assert sync(str(album.folder), first, Tagging()) == []
+    assert album.items() == ["odd/beer", "odd/Café Soda", "odd/tower"]
+    moved = str(Path(first).rename(f"{first}-moved"))
+    assert [change.removed for change in untag([moved])] == [["odd/beer"]]
+    assert album.items() == ["odd/Café Soda", "odd/tower"]
+    assert [change.action for change in untag([album.results])] == ["deleted"]
+
+
+def test_a_shared_tag_that_is_removed_reaches_both_results(album):
     album.tag(found("beer"))
     first, album.results = album.results, album.results + "2"
-    album.tag(found("tower"), stored={"objects": [ObjectInfo("tower", "tower")]})
-    assert sync(str(album.folder), first, Tagging()) == []
-    assert album.items() == ["odd/beer", "odd/tower"]
+    album.tag(found("beer"))
+    album.edit(lambda packet: packet.discard("dc:subject", ["beer"]))
+    for results in (first, album.results):
+        sync(str(album.folder), results, Tagging())
+        assert shown(results) == []
+        assert not (album.sidecar.exists() and album.items())
+
+
+def test_results_made_anew_take_over_the_tags(album):
+    album.tag(found("beer"))
+    shutil.rmtree(album.results)
+    album.tag(found("soda"))
+    assert album.items() == ["odd/Café Soda"]
 
 
 def test_name_tags_and_position_are_inherited_and_follow_edits(album):
@@ -220,8 +315,8 @@ def test_a_position_that_the_user_changed_or_removed_stays_so(album, value, expe
 
 def test_regions_are_measured_before_rotation_and_keep_the_photos_faces(album):
     face = "{AppliedToDimensions={W=300,H=400,Unit=pixel},RegionList=[{Name=Anna,Type=Face,Area={X=0.5,Y=0.5}}]}"
-    exiftool(album.photo, f"-RegionInfo={face}")
-    album.tag(found("beer", box=(0, 30, 80, 60)), regions=True, stored={"orientation": 6})
+    exiftool(album.photo, f"-RegionInfo={face}", "-Orientation#=6")
+    album.tag(found("beer", box=(0, 30, 80, 60)), regions=True)
     info = xmp_tags(album.sidecar)["RegionInfo"]
     assert info["AppliedToDimensions"] == {"W": 300, "H": 400, "Unit": "pixel"}
     assert [region["Name"] for region in info["RegionList"]] == ["Anna", "beer"]
@@ -242,11 +337,43 @@ def test_a_short_name_belongs_to_one_photo(album):
     assert Packet((album.folder / "a.xmp").read_bytes()).items("dc:subject") == ["beer"]
 
 
-def test_a_sidecar_with_a_short_name_is_neither_changed_nor_hidden(album):
-    (album.folder / "a.xmp").write_text(USERS_SIDECAR, "utf-8")
+@pytest.mark.parametrize("kind", ["JPEG", "TIFF", "HEIF"])
+def test_regions_of_a_turned_photo_are_the_same_in_any_format(album, kind):
+    if kind == "HEIF":
+        pytest.importorskip("pillow_heif").register_heif_opener()
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    album.photo.write_bytes(pictures.encode(pictures.background(0, 64, 48), kind, exif=exif.tobytes()))
+    picture = decode(album.photo.read_bytes(), 100)
+    assert (picture.width, picture.height, picture.orientation) == (48, 64, 6)
+    album.tag(found("beer", box=(0, 0, 12, 32)), regions=True, stored={"width": 48, "height": 64})
+    info = xmp_tags(album.sidecar)["RegionInfo"]
+    assert info["AppliedToDimensions"] == {"W": 64, "H": 48, "Unit": "pixel"}
+    assert info["RegionList"][0]["Area"] == {"X": 0.25, "Y": 0.875, "W": 0.5, "H": 0.25, "Unit": "normalized"}
+
+
+@pytest.mark.parametrize("tagged_before", [False, True])
+def test_a_photos_own_short_sidecar_gets_the_tags(album, tagged_before):
+    if tagged_before:
+        album.tag(found("beer"))
+    (short := album.folder / "a.xmp").write_text(USERS_SIDECAR, "utf-8")
     album.tag(found("soda"))
+    assert Packet(short.read_bytes()).items("digiKam:TagsList") == ["beer", "Zoë", "odd/Café Soda"]
+    assert "odd/Café Soda" in album.items() if tagged_before else not album.sidecar.exists()
+
+
+def test_the_short_sidecar_of_a_raw_twin_is_neither_changed_nor_hidden(album):
+    (album.folder / "a.xmp").write_text(USERS_SIDECAR, "utf-8")
+    (album.folder / "a.CR2").touch()
+    assert [change.action for change in album.tag(found("soda"))] == ["created", "shadowed"]
     assert album.items() == ["beer", "Zoë", "odd/Café Soda"]
     assert (album.folder / "a.xmp").read_text("utf-8") == USERS_SIDECAR
+
+
+def test_switching_to_short_names_leaves_one_set(album):
+    album.tag(found("beer"))
+    album.tag(found("beer"), short_names=True)
+    assert [path.name for path in album.folder.glob("*.xmp")] == ["a.xmp"]
 
 
 def test_a_sidecar_in_upper_case_is_used(album):
