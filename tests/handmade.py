@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from odd_core.detection.types import Detection, ObjectInfo
+from odd_core.formats.image_data import picture_hash
 from odd_core.io import files
 from odd_core.io.run_ids import new_run_id
 from odd_core.storage.ledger.headers import LedgerRow, RowHeader
@@ -38,7 +39,8 @@ def store(results, root, photos, objects=OBJECTS, model="m1", min_score=0.5, **v
             records.append(LedgerRow(header._replace(error=outcome)))
         else:
             data = files.read(header.photo) if files.exists(header.photo) else ascii(path).encode()
-            row = {"width": 400, "height": 300, "detections": [vars(each) for each in outcome], **values}
+            row = {"width": 400, "height": 300, "detections": [vars(each) for each in outcome]}
+            row |= {"picture_hash": picture_hash(data), **values}
             records.append(LedgerRow(header._replace(content_hash=hashlib.sha256(data).hexdigest()), row))
     if records:
         results.ledger.append(records)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pkgutil import resolve_name
 
@@ -34,6 +34,7 @@ _DEFAULTS = DetectSettings()
 class Examination:
     picture: Picture
     detections: tuple[Detection, ...]  # best first, down to SCORE_FLOOR
+    picture_hash: str | None = field(default=None, kw_only=True)  # set where it is stored
 
 
 class Detector:

@@ -64,7 +64,7 @@ def write_yolo(rows: Iterable[Row], corrected: CorrectedResults, folder: str) ->
 
 
 def _classes(corrected: CorrectedResults) -> list[str]:
-    marked = {name for marks in corrected.corrections.marks.values() for name, mark in marks.items() if mark.shows}
+    marked = {mark.object for mark in corrected.marks() if mark.shows}
     return sorted(corrected.chosen or {*corrected.objects, *marked})
 
 

@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -15,7 +15,7 @@ from PIL import Image, UnidentifiedImageError
 
 from odd_core.errors import BrokenPhotoError, OddError
 from odd_core.imaging.kinds import MAX_PIXELS
-from odd_core.imaging.metadata import Metadata, read_metadata
+from odd_core.imaging.metadata import Metadata, applied_orientation, read_metadata
 from odd_core.imaging.resizing import shrink
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF")
@@ -51,6 +51,7 @@ def decode(data: bytes, long_side: int) -> Picture:
     """Decode a photo to `long_side` pixels at most, or raise BrokenPhotoError with the cause."""
     with _damage_explained(), open_image(data) as image:
         width, height = _checked_size(image)
+        applied = applied_orientation(image)
         scale = _JPEG_SLACK * long_side / max(width, height)
         is_jpeg = image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale)))) is not None
         # A progressive JPEG is held whole, however small it comes out.
@@ -62,7 +63,7 @@ def decode(data: bytes, long_side: int) -> Picture:
             if not is_jpeg:
                 width, height = image.size  # Pillow turns a TIFF upright as it loads it
             image.close()
-    return _picture(pixels, width, height, metadata)
+    return replace(_picture(pixels, width, height, metadata), orientation=applied or metadata.orientation)
 
 
 def from_image(image: Image.Image, long_side: int) -> Picture:

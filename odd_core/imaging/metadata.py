@@ -26,6 +26,13 @@ def read_metadata(image: Image.Image) -> Metadata:
     return Metadata(orientation, taken, position)
 
 
+def applied_orientation(image: Image.Image) -> int | None:
+    """The orientation of a TIFF or HEIC that is not loaded yet. Their decoders apply it, and then report none."""
+    is_tiff = image.format == "TIFF"
+    value = read_metadata(image).orientation if is_tiff else image.info.get("original_orientation")
+    return value if value in range(1, 9) else None
+
+
 def _taken(fields: dict) -> str:
     """The camera's local time, in ISO 8601."""
     seconds = datetime.fromisoformat(fields[ExifTags.Base.DateTimeOriginal][:19].replace(":", "-", 2)).isoformat()

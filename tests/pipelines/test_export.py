@@ -3,7 +3,6 @@ import json
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,7 +13,6 @@ from pycocotools.coco import COCO
 from odd_core.detection.types import ObjectInfo
 from odd_core.exports.schema import SCHEMA
 from odd_core.io import files
-from odd_core.storage.results.corrections import Corrections, Mark, record_mark
 from tests.conftest import ODD
 from tests.handmade import GONE, found, store
 
@@ -200,20 +198,12 @@ def test_marks_override_through_retraining(odd, rows, results):
 
 
 def test_a_mark_needs_one_photo_one_object_and_one_answer(odd, results):
-    store(results, "/other", {"a.jpg": []})
+    store(results, "/other", {"b/a.jpg": []})
     assert "could be" in odd("mark", results, "a.jpg", "soda", "--no", code=1).stderr
     assert "not among" in odd("mark", results, "c.jpg", "soda", "--no", code=1).stderr
     assert "no object" in odd("mark", results, "a.png", "wine", "--no", code=1).stderr
     odd("mark", results, "a.png", "soda", "--yes", "--no", code=2)
-    assert not (results / "corrections.jsonl").exists()
-
-
-def test_marks_made_at_once_are_all_kept_and_a_damaged_one_is_named(odd, results):
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda n: record_mark(str(results), Mark(f"/{n}.jpg", "beer", True)), range(20)))
-    assert len(Corrections.load(str(results)).marks) == 20
-    (results / "corrections.jsonl").write_text('\n{"photo": "/a.jpg"}')
-    assert "corrections.jsonl, line 2" in odd("export", results, code=1).stderr
+    assert not (results / "corrections").exists()
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

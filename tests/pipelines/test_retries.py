@@ -5,6 +5,7 @@ import json
 import pytest
 
 from odd_core.io import files
+from odd_core.storage.tagging.state import TaggingState
 from tests.pictures import encode, scene, texture
 
 
@@ -21,10 +22,11 @@ def output_of(odd, tmp_path):
         odd("index", photos, "--index", folder / "index", *options)
         rows = map(json.loads, odd("export", folder / "results").stdout.splitlines())
         hits = odd("search", folder / "references/1.jpg", "--index", folder / "index", "--json").stdout
+        owner = TaggingState.load(f"{folder}/results").owner
         return {
             "model": model.read_bytes(),
             "rows": sorted((row["content_hash"], row["detections"]) for row in rows),
-            "sidecars": {path.name: path.read_text() for path in photos.glob("*.xmp")},
+            "sidecars": {path.name: path.read_text().replace(owner, "") for path in photos.glob("*.xmp")},
             "hits": hits.replace(str(folder), ""),
         }
 

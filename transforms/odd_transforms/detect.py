@@ -8,6 +8,7 @@ import apache_beam as beam
 from odd_core.detection.catalogue import Catalogue
 from odd_core.detection.types import DEFAULT_MIN_SCORE, Detection, DetectSettings, Effort
 from odd_core.errors import OddError
+from odd_core.formats.image_data import picture_hash
 from odd_core.io import files
 from odd_core.io.filesystem import StorageError
 from odd_core.io.run_ids import new_run_id
@@ -16,6 +17,8 @@ from odd_core.storage.ledger.headers import RowHeader
 from odd_core.storage.ledger.runs import Run
 from odd_core.storage.listing import ListedFile, Selection
 from odd_core.storage.results import Results, Row, row_of, to_values
+from odd_core.storage.results.identities import record_identities
+from odd_core.storage.results.migration import migrate_marks
 from odd_core.storage.results.thumbnails import Thumbnails
 from odd_transforms.detectors import shared_detector, shared_model
 from odd_transforms.incremental.processing import ProcessFiles
@@ -163,11 +166,19 @@ class _DetectAndStore(_Detect):
     def identify(self, run: Run) -> Run:
         catalogue = Catalogue.load(self._model_path)
         Results(self._results).record_objects(catalogue.id, catalogue.objects)
+        record_identities(Results(self._results), catalogue)
+        migrate_marks(Results(self._results))
         return self._run_with(catalogue, run)
 
     def prepare(self, run: Run) -> None:
         super().prepare(run)
         self._thumbnails = Thumbnails(self._results, self._model.id, self._model.preview)
+
+    def photo(self, item: WorkItem, data: bytes) -> "Examination":
+        return replace(super().photo(item, data), picture_hash=picture_hash(data))
+
+    def video(self, item: WorkItem, local_path: str) -> "Examination":
+        return replace(super().video(item, local_path), picture_hash=picture_hash(files.view(local_path)))
 
     def finish(self, header: RowHeader, result: "Examination") -> dict[str, Any]:
         assert header.content_hash

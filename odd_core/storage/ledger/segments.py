@@ -46,14 +46,16 @@ class Segment:
 
     def read(self, columns: Sequence[str] | None = None) -> pa.Table:
         with _damage_explained(self.file.path):
-            return self._conformed(self.parquet.read(columns, use_threads=False))
+            return self._conformed(self.parquet.read(columns, use_threads=False), columns or self.schema.names)
 
     def row_group(self, number: int, columns: Sequence[str]) -> pa.Table:
         with _damage_explained(self.file.path):
-            return self._conformed(self.parquet.read_row_group(number, columns, use_threads=False))
+            return self._conformed(self.parquet.read_row_group(number, columns, use_threads=False), columns)
 
-    def _conformed(self, table: pa.Table) -> pa.Table:
-        return table.cast(pa.schema(map(self.schema.field, table.column_names)))
+    def _conformed(self, table: pa.Table, columns: Sequence[str]) -> pa.Table:
+        for name in set(columns).difference(table.column_names):
+            table = table.append_column(name, pa.nulls(len(table)))
+        return table.select(columns).cast(pa.schema(map(self.schema.field, columns)))
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,7 @@ FIELDS = (
     pa.field("taken", pa.string()),
     pa.field("position", _NUMBERS),
     pa.field("detections", pa.list_(_DETECTION)),
+    pa.field("picture_hash", pa.string()),
 )
 _ROW_COLUMNS = [
     "root",
@@ -84,6 +85,8 @@ class Row:
     orientation: int = 1
     missing: bool = False
     """The photo was gone from its folder when that was last listed."""
+    picture_hash: str | None = None
+    """Of the coded pixels alone. Rows of format 1 have none."""
 
     @property
     def path(self) -> str:
@@ -146,6 +149,7 @@ def to_values(examination: "Examination") -> dict[str, Any]:
     """An examination as the values of `FIELDS`."""
     picture = examination.picture
     values = {name: getattr(picture, name) for name in _PICTURE_FIELDS}
+    values["picture_hash"] = examination.picture_hash
     return values | {"detections": [vars(detection) for detection in examination.detections]}
 
 
@@ -184,6 +188,7 @@ def _row(stored: dict[str, Any], detections: tuple[Detection, ...]) -> Row:
         position=_tuple(stored["position"]),
         orientation=stored["orientation"] or 1,
         missing=stored["missing"],
+        picture_hash=stored.get("picture_hash"),
     )
 
 
