@@ -29,11 +29,13 @@ class Examination:
         picture: The photo, or the first page or frame. Its `width` and `height` are those of the largest pages.
         detections: Down to SCORE_FLOOR. Best first, but a video's in order of time.
         stills: A JPEG of the page or frame that each detection is in, by its `page` or its `moment`.
+        picture_hash: Of the file's coded pixels; set only where the examination is stored.
     """
 
     picture: Picture
     detections: tuple[Detection, ...]
     stills: Mapping[float, bytes] = field(default_factory=dict)
+    picture_hash: str | None = None
 
 
 def examine_file(source: PictureSource, budget: Budget, search: Search) -> Examination:

@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -16,7 +16,7 @@ from PIL import Image, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 from odd_core.errors import BrokenPhotoError, OddError
 from odd_core.imaging.depth import DeepTiff, to_8_bits
 from odd_core.imaging.kinds import MAX_PIXELS
-from odd_core.imaging.metadata import Metadata, read_metadata
+from odd_core.imaging.metadata import Metadata, applied_orientation, read_metadata
 from odd_core.imaging.resizing import shrink
 from odd_core.imaging.svg import is_svg, render_svg
 
@@ -64,6 +64,7 @@ def decode_opened(data: bytes, image: Image.Image, long_side: int) -> Picture:
     """`decode`, given what `open_image` made of `data`. Closes the image."""
     with damage_explained():
         width, height = _checked_size(image)
+        applied = applied_orientation(image)
         scale = _JPEG_SLACK * long_side / max(width, height)
         is_jpeg = image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale)))) is not None
         # A progressive JPEG is held whole, however small it comes out.
@@ -75,7 +76,7 @@ def decode_opened(data: bytes, image: Image.Image, long_side: int) -> Picture:
             if not is_jpeg:
                 width, height = image.size  # Pillow turns a TIFF upright as it loads it
             image.close()
-    return _picture(pixels, width, height, metadata)
+    return replace(_picture(pixels, width, height, metadata), orientation=applied or metadata.orientation)
 
 
 def turn_to_decode(pixels: int) -> AbstractContextManager[object]:
