@@ -5,11 +5,13 @@ import os
 import secrets
 import shutil
 import stat
+import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from odd_core.io.filesystem import FileInfo, MissingFileError, StorageError
 
@@ -103,33 +105,73 @@ class Disks:
     def walk(
         self, folder: str, skip: Callable[[str], bool], on_unreadable: Callable[[str, StorageError], None]
     ) -> Iterator[FileInfo]:
-        followed = [Path(os.path.realpath(folder))]
-        waiting = [(folder, "")]
-        while waiting:
-            current, prefix = waiting.pop()
-            try:
-                with os.scandir(current) as scan:
-                    entries = sorted(scan, key=lambda entry: entry.name)
-            except OSError as error:
-                if current == folder:
-                    raise _explain(folder, error) from error
-                if not isinstance(error, FileNotFoundError):
-                    on_unreadable(current, _explain(current, error))
+        return (file for file, _ in walk_with_targets(folder, skip, on_unreadable))
+
+
+def walk_with_targets(
+    folder: str, skip: Callable[[str], bool], on_unreadable: Callable[[str, StorageError], None]
+) -> Iterator[tuple[FileInfo, str | None]]:
+    """The files of `files.walk`, each with its real path if a link led to it.
+
+    Each folder is listed once: under its own name if it has one here, else under the first link that reaches it.
+    A link back to a folder above itself is not followed.
+    """
+    top = os.path.realpath(folder)
+    entered: set[str] = set()
+    waiting = deque([_Folder(folder, "", top, linked=False)])  # Taken from the right; links wait on the left.
+    while waiting:
+        current = waiting.pop()
+        if current.real in entered:
+            continue
+        entered.add(current.real)
+        try:
+            with os.scandir(current.path) as scan:
+                entries = sorted(scan, key=lambda entry: entry.name)
+        except OSError as error:
+            if current.path == folder:
+                raise _explain(folder, error) from error
+            if not isinstance(error, FileNotFoundError):
+                on_unreadable(current.path, _explain(current.path, error))
+            continue
+        inside = os.path.join(current.real, "")  # noqa: PTH118 (keeps the separator)
+        for entry in entries:
+            if skip(current.prefix + entry.name):
                 continue
-            for entry in entries:
-                if skip(prefix + entry.name):
-                    continue
-                try:
-                    status = entry.stat()
-                except OSError as error:
-                    # A dangling link may lead to a disk that is not mounted; anything else missing was just deleted.
-                    if entry.is_symlink() or not isinstance(error, FileNotFoundError):
-                        on_unreadable(entry.path, _explain(entry.path, error))
-                    continue
-                if info := _file_info(entry.path, status):
-                    yield info
-                elif stat.S_ISDIR(status.st_mode) and (not entry.is_symlink() or _follow(entry.path, followed)):
-                    waiting.append((entry.path, f"{prefix}{entry.name}/"))
+            is_link = entry.is_symlink()
+            try:
+                status = entry.stat()
+            except OSError as error:
+                # A dangling link may lead to a disk that is not mounted; anything else missing was just deleted.
+                if is_link or not isinstance(error, FileNotFoundError):
+                    on_unreadable(entry.path, _explain(entry.path, error))
+                continue
+            real = os.path.realpath(entry.path) if is_link else inside + entry.name
+            linked = is_link or current.linked
+            if info := _file_info(entry.path, status):
+                yield info, real if linked else None
+            elif stat.S_ISDIR(status.st_mode):
+                below = _Folder(entry.path, f"{current.prefix}{entry.name}/", real, linked)
+                if not is_link:
+                    waiting.append(below)
+                elif not any(Path(start).is_relative_to(real) for start in (top, current.real)):
+                    waiting.appendleft(below)
+
+
+class _Folder(NamedTuple):
+    path: str
+    prefix: str
+    """What the relative paths of its entries start with."""
+    real: str
+    linked: bool
+
+
+def change_owner(path: str | Path, user: int = -1, group: int = -1) -> bool:
+    """Whether this user, this disk and this system allowed it. -1 leaves the user or the group as it is."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.chown(path, user, group)
+            return True
+    return False
 
 
 def sweep(folder: str) -> None:
@@ -138,15 +180,6 @@ def sweep(folder: str) -> None:
         with suppress(OSError):
             if time.time() - unfinished.stat().st_mtime > ABANDONED_AFTER_SECONDS:
                 unfinished.unlink()
-
-
-def _follow(link: str, followed: list[Path]) -> bool:
-    """Follow a link to a folder unless that would loop or list files twice."""
-    target = Path(link).resolve()
-    if any(target.is_relative_to(seen) or seen.is_relative_to(target) for seen in followed):
-        return False
-    followed.append(target)
-    return True
 
 
 def _file_info(path: str, status: os.stat_result) -> FileInfo | None:
@@ -161,12 +194,12 @@ def _copy_access(source: Path, target: Path) -> None:
     with suppress(OSError):
         shutil.copymode(source, target)
         status = source.stat()
-        os.chown(target, -1, status.st_gid)  # Any member of the group may; only root can give a file away.
-        os.chown(target, status.st_uid, -1)
+        change_owner(target, group=status.st_gid)  # Any member of the group may; only root can give a file away.
+        change_owner(target, user=status.st_uid)
 
 
 def _sync_folder(folder: Path) -> None:
-    with suppress(OSError):  # Not every file system can.
+    with suppress(OSError):  # Windows and some file systems cannot.
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
