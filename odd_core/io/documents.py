@@ -9,6 +9,10 @@ from odd_core.io import files
 FORMAT = 2
 
 
+class DamagedFileError(OddError):
+    """A stored file cannot be understood, and reading it again will not help."""
+
+
 def save(path: str, document: dict[str, Any]) -> None:
     files.write(path, json.dumps({"format": FORMAT, **document}, indent=1).encode() + b"\n")
 
@@ -18,7 +22,7 @@ def load(path: str) -> dict[str, Any]:
         document = json.loads(files.read(path))
         check_format(path, document.pop("format"))
     except (ValueError, KeyError, AttributeError, TypeError) as error:
-        raise OddError(f"{path}: damaged, or not written by odd") from error
+        raise DamagedFileError(f"{path}: damaged, or not written by odd") from error
     return document
 
 

@@ -1,8 +1,13 @@
 """The record that each run leaves: when it listed, what it looked with, and how it ended."""
 
-from dataclasses import dataclass, field, replace
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime, timedelta
-from typing import Any, Self
+from itertools import groupby
+from typing import Self
 
 from odd_core.errors import OddError
 from odd_core.io import documents, files
@@ -10,6 +15,7 @@ from odd_core.io.filesystem import MissingFileError
 from odd_core.storage.ledger.summary import RunSummary
 
 _LATEST = "latest-run.json"
+_READS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -42,10 +48,9 @@ class Runs:
     @classmethod
     def find(cls, folder: str) -> Self:
         """The runs on an existing folder of either kind."""
-        try:
-            return cls(folder, documents.load(files.join(folder, _LATEST))["kind"])
-        except MissingFileError:
-            raise OddError(f"{folder}: holds neither results nor an index") from None
+        for kind, _ in _records(folder):
+            return cls(folder, kind)
+        raise OddError(f"{folder}: holds neither results nor an index")
 
     def begin(self, run: Run) -> Run:
         """Record a run that is about to list photos, and return it with its place in the order."""
@@ -54,14 +59,14 @@ class Runs:
         return run
 
     def finish(self, run: Run, summary: RunSummary) -> Run:
-        run = replace(run, finished=datetime.now(UTC), summary=summary)
+        run = replace(run, finished=max(datetime.now(UTC), run.time), summary=summary)
         self.save(run)
         return run
 
     def next_time(self) -> datetime:
         """Now, or just after the latest run if a clock went back."""
         now, latest = datetime.now(UTC), self.latest()
-        return max(now, latest.time + timedelta(microseconds=1)) if latest else now
+        return max(now, (latest.finished or latest.time) + timedelta(microseconds=1)) if latest else now
 
     def save(self, run: Run) -> None:
         document = {"kind": self.kind, **vars(run), "time": run.time.isoformat()}
@@ -73,32 +78,76 @@ class Runs:
             documents.save(self.latest_path, document)
 
     def get(self, run_id: str) -> Run | None:
-        return self._load(self.path(run_id))
+        """None if its record has been pruned, or is damaged."""
+        return self._of_our_kind(_load(self.path(run_id)))
 
     def latest(self) -> Run | None:
-        return self._load(self.latest_path)
+        return self._of_our_kind(next(_records(self.folder), None))
+
+    def ids(self) -> list[str]:
+        """Of the runs that have a record, oldest first to within a second."""
+        return _ids(self.folder)
 
     def all(self) -> list[Run]:
-        """Oldest first."""
-        runs = map(self.get, documents.names(files.join(self.folder, "runs")))
-        return sorted(filter(None, runs), key=lambda run: (run.time, run.id))
+        """Those that have a record, oldest first."""
+        with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
+            return sorted(filter(None, pool.map(self.get, self.ids())), key=lambda run: (run.time, run.id))
 
     def path(self, run_id: str) -> str:
-        return files.join(self.folder, "runs", f"{run_id}.json")
+        return _path(self.folder, run_id)
 
     @property
     def latest_path(self) -> str:
         return files.join(self.folder, _LATEST)
 
-    def _load(self, path: str) -> Run | None:
-        try:
-            data: dict[str, Any] = documents.load(path)
-        except MissingFileError:
+    def _of_our_kind(self, record: tuple[str, Run] | None) -> Run | None:
+        if record is None:
             return None
-        if (kind := data.pop("kind")) != self.kind:
+        kind, run = record
+        if kind != self.kind:
             raise OddError(f"{self.folder}: holds odd's {kind}, not its {self.kind}")
-        data["roots"] = tuple(data["roots"])
-        data["time"] = datetime.fromisoformat(data["time"])
-        data["finished"] = data["finished"] and datetime.fromisoformat(data["finished"])
-        data["summary"] = data["summary"] and RunSummary.from_json(data["summary"])
-        return Run(**data)
+        return run
+
+
+def recorded_runs(folder: str) -> Iterator[Run]:
+    """The runs on a folder of either kind, newest first. The newest may come twice."""
+    return (run for _, run in _records(folder))
+
+
+def time_in_id(run_id: str) -> datetime | None:
+    """A time shortly before a run began, which outlasts its record."""
+    with suppress(ValueError):
+        if stamp := re.fullmatch(r"(\d{8}T\d{6}Z)-[0-9a-f]+", run_id):
+            return datetime.fromisoformat(stamp[1])
+    return None
+
+
+def _records(folder: str) -> Iterator[tuple[str, Run]]:
+    """Newest first. latest-run.json is only a copy, so the others stand in for it when it is lost or damaged."""
+    if latest := _load(files.join(folder, _LATEST)):
+        yield latest
+    for _, same_second in groupby(reversed(_ids(folder)), key=time_in_id):
+        records = filter(None, (_load(_path(folder, run_id)) for run_id in same_second))
+        yield from sorted(records, key=lambda record: record[1].time, reverse=True)
+
+
+def _ids(folder: str) -> list[str]:
+    return documents.names(files.join(folder, "runs"))
+
+
+def _path(folder: str, run_id: str) -> str:
+    return files.join(folder, "runs", f"{run_id}.json")
+
+
+def _load(path: str) -> tuple[str, Run] | None:
+    """A run with the kind of its folder."""
+    try:
+        data = documents.load(path)
+        known = {each.name: data[each.name] for each in fields(Run) if each.name in data}
+        known["roots"] = tuple(data["roots"])
+        known["time"] = datetime.fromisoformat(data["time"]).astimezone(UTC)
+        known["finished"] = data["finished"] and datetime.fromisoformat(data["finished"]).astimezone(UTC)
+        known["summary"] = data["summary"] and RunSummary.from_json(data["summary"])
+        return data["kind"], Run(**known)
+    except (MissingFileError, documents.DamagedFileError, KeyError, TypeError, ValueError):
+        return None

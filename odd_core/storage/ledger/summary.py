@@ -18,6 +18,13 @@ class RunSummary:
     """Files of kinds that were not read, by suffix."""
     problems: dict[str, str] = field(default_factory=dict)
     """Causes by path, for the first `MAX_PROBLEMS` paths that could not be read."""
+    emptied: Counter[str] = field(default_factory=Counter)
+    """The folders that have no photo left, with how many rows each keeps."""
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether the run learnt nothing new of any photo."""
+        return not any(self.counts[outcome] for outcome in ("examined", "reused", "broken", "gone", "excluded"))
 
     def add_problem(self, kind: str, path: str, cause: str) -> None:
         self.counts[kind] += 1
@@ -32,6 +39,7 @@ class RunSummary:
             total.counts.update(tally.counts)
             total.finds.update(tally.finds)
             total.passed_over.update(tally.passed_over)
+            total.emptied.update(tally.emptied)
             total.problems = dict(sorted((total.problems | tally.problems).items())[:MAX_PROBLEMS])
         return total
 
@@ -40,4 +48,5 @@ class RunSummary:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        return cls(Counter(data["counts"]), Counter(data["finds"]), Counter(data["passed_over"]), data["problems"])
+        counts, finds, passed_over = (Counter(data[name]) for name in ("counts", "finds", "passed_over"))
+        return cls(counts, finds, passed_over, data["problems"], Counter(data.get("emptied")))

@@ -7,7 +7,9 @@ from typing import Any
 
 from odd_core.errors import OddError
 from odd_core.io.run_ids import new_run_id
+from odd_core.storage.ledger.history import prune_records
 from odd_core.storage.ledger.runs import Run, Runs
+from odd_core.storage.ledger.summary import RunSummary
 from odd_pipelines.cli import console, options, progress, schedule
 from odd_pipelines.cli.summary import describe_plan, describe_run
 from odd_pipelines.detect import DetectJob
@@ -75,6 +77,9 @@ def _run_watched(build: Callable[[Any], object], launch: Launch, paths: Sequence
             _record_failure(runs, run_id, error)
         raise
     run = runs.get(run_id)
+    if run is None and (latest := runs.latest()) and latest.id > run_id:
+        # It read nothing, and while it wrote sidecars, later runs pruned its record.
+        return replace(latest, id=run_id, finished=latest.time, summary=RunSummary())
     if run is None or run.summary is None:
         raise OddError(f"{runs.path(run_id)}: the pipeline ended without finishing its run")
     if not launch.is_local:
@@ -88,4 +93,5 @@ def _record_failure(runs: Runs, run_id: str, error: Exception) -> None:
         if latest := runs.latest():
             # A run that failed before it began must not change the model or the threshold that exports go by.
             run = runs.get(run_id) or replace(latest, id=run_id, time=runs.next_time(), finished=None, summary=None)
-            runs.save(replace(run, error=str(error)))
+            runs.save(run := replace(run, error=str(error)))
+            prune_records(runs, run)
