@@ -1,13 +1,14 @@
 """An index's vocabulary and inverted file as stored: one folder for each generation.
 
 All of it derives from the ledger, and a reader inverts for itself any file that no segment covers. So whatever a
-crash or a second run does here costs time, never a photo.
+crash, a second run or a failing disk does here costs time, never a photo.
 """
 
 import hashlib
+import os
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,10 +17,11 @@ from typing import Any, Self
 import numpy as np
 
 from odd_core.errors import OddError
-from odd_core.io import arrays, documents, files
+from odd_core.io import access, arrays, documents, files
 from odd_core.io.filesystem import FileInfo, MissingFileError
 from odd_core.retrieval.indexing.inverted import InvertedSegment
 from odd_core.retrieval.indexing.postings import Postings
+from odd_core.retrieval.indexing.rows import ledger_of
 from odd_core.vocabulary.tree import VocabularyTree
 
 _NAME = re.compile(r"\d{12}-[0-9a-f]{16}")
@@ -40,7 +42,7 @@ class Generation:
         """Store a vocabulary, unpublished. The same words get the same name, so a second attempt resumes the first."""
         data = arrays.pack("vocabulary", documents.FORMAT, {}, tree.to_arrays())
         generation = cls(index, f"{features:012d}-{hashlib.sha256(data).hexdigest()[:16]}")
-        files.write(generation._path(_VOCABULARY), data)
+        generation._write(_VOCABULARY, data)
         return generation
 
     @classmethod
@@ -57,12 +59,16 @@ class Generation:
         if files.exists(self._path(_VOCABULARY)) and not files.exists(self._path(_PUBLISHED)):
             documents.save(self._path(_PUBLISHED), {})
         current = self.current(self.index) or self
-        earlier = [file.path for name, file in _contents(self.index) if name < current.name]
-        for path in sorted(earlier, key=lambda path: not path.endswith(_PUBLISHED)):
-            files.delete(path)
-        for folder in {Path(path).parent for path in earlier if not files.is_remote(path)}:
-            with suppress(OSError):
-                folder.rmdir()
+        _delete([file.path for name, file in _contents(self.index) if name < current.name])
+
+    def discard_if_damaged(self) -> bool:
+        """Delete this generation if its vocabulary cannot be read, and say whether it did."""
+        try:
+            self.tree()
+        except (MissingFileError, documents.DamagedFileError):
+            _delete([file.path for name, file in _contents(self.index) if name == self.name])
+            return True
+        return False
 
     def tree(self) -> VocabularyTree:
         return VocabularyTree.from_arrays(self._unpack(self._path(_VOCABULARY), "vocabulary")[1])
@@ -70,20 +76,26 @@ class Generation:
     def add(self, segment: InvertedSegment) -> None:
         meta = {"vocabulary": self.name, "keys": segment.keys}
         stored = {"entry_counts": segment.entry_counts, **vars(segment.postings)}
-        path = self._path(secrets.token_hex(8) + _SEGMENT_SUFFIX)
-        files.write(path, arrays.pack("inverted file", documents.FORMAT, meta, stored))
+        self._write(
+            secrets.token_hex(8) + _SEGMENT_SUFFIX, arrays.pack("inverted file", documents.FORMAT, meta, stored)
+        )
 
-    def segments(self) -> dict[str, InvertedSegment]:
-        """By path. Follows segments that another run merges meanwhile."""
+    def segments(self, on_damage: Callable[[str], None] = lambda path: None) -> dict[str, InvertedSegment]:
+        """By path, without the damaged ones. Follows segments that another run merges meanwhile."""
         while True:
             with suppress(MissingFileError):
-                paths = [file.path for file in files.contents(self._path()) if file.path.endswith(_SEGMENT_SUFFIX)]
-                return {path: self._segment(path) for path in paths}
+                found = {}
+                for path in (file.path for file in files.contents(self._path()) if file.path.endswith(_SEGMENT_SUFFIX)):
+                    try:
+                        found[path] = self._segment(path)
+                    except documents.DamagedFileError:
+                        on_damage(path)
+                return found
 
     def _segment(self, path: str) -> InvertedSegment:
         meta, stored = self._unpack(path, "inverted file")
         if meta["vocabulary"] != self.name:
-            raise self._unusable(path, "made with another vocabulary")
+            raise documents.DamagedFileError(f"{path}: made with another vocabulary")
         return InvertedSegment(meta["keys"], stored.pop("entry_counts"), Postings(**stored))
 
     def _unpack(self, path: str, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -91,13 +103,33 @@ class Generation:
         try:
             return arrays.unpack(data, kind, documents.FORMAT)
         except OddError as error:
-            raise self._unusable(path, str(error)) from error
+            raise documents.DamagedFileError(f"{path}: {error}") from error
 
-    def _unusable(self, path: str, cause: str) -> OddError:
-        return OddError(f"{path}: {cause}; `odd index` rebuilds {self._path()} if you delete it")
+    def _write(self, name: str, data: bytes) -> None:
+        ledger = ledger_of(self.index)
+        segments = [] if files.is_remote(self.index) else ledger.list_segments()
+        access.write(self._path(name), data, ledger.readers(file.path for file in segments))
 
     def _path(self, *names: str) -> str:
         return files.join(self.index, "generations", self.name, *names)
+
+
+def restrict(index: str) -> None:
+    """Close an index to the accounts that cannot read all of its photos, whose modes may have changed since."""
+    if not files.is_remote(index):
+        ledger = ledger_of(index)
+        indexed = (table["photo"].filter(table["checksum"].is_valid()) for table in ledger.winners(["checksum"]))
+        readers = ledger.readers(os.fsdecode(photo) for photos in indexed for photo in photos.to_pylist())
+        for file in [*ledger.list_segments(), *(file for _, file in _contents(index))]:
+            access.restrict(file.path, readers)
+
+
+def _delete(paths: list[str]) -> None:
+    for path in sorted(paths, key=lambda path: not path.endswith(_PUBLISHED)):
+        files.delete(path)
+    for folder in {Path(path).parent for path in paths if not files.is_remote(path)}:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def _contents(index: str) -> Iterator[tuple[str, FileInfo]]:

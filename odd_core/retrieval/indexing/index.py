@@ -12,6 +12,7 @@ import pyarrow as pa
 from odd_core.errors import BrokenPhotoError, OddError
 from odd_core.imaging.kinds import is_video
 from odd_core.io import files
+from odd_core.io.documents import DamagedFileError
 from odd_core.io.filesystem import MissingFileError
 from odd_core.retrieval.indexing.collection import COLUMNS, Collection
 from odd_core.retrieval.indexing.entry import IndexEntry
@@ -108,7 +109,7 @@ def _current_generation(folder: str) -> tuple[VocabularyTree | None, list[Invert
         try:
             segments = generation.segments()
             return generation.tree(), list(segments.values())
-        except MissingFileError:
+        except (MissingFileError, DamagedFileError):
             if Generation.current(folder) == generation:
                 break
     return None, []

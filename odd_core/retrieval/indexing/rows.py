@@ -37,7 +37,7 @@ FIELDS = (
 
 
 def ledger_of(folder: str) -> Ledger:
-    return Ledger(folder, KIND, FIELDS, compression="none")
+    return Ledger(folder, KIND, FIELDS, compression="none", holds_pictures=True)
 
 
 def describe_photo(data: bytes) -> dict[str, Any]:

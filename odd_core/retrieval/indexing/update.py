@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from odd_core.io import files
 from odd_core.io.filesystem import FileInfo, MissingFileError
 from odd_core.retrieval.indexing.collection import COLUMNS, Collection
-from odd_core.retrieval.indexing.generations import Generation
+from odd_core.retrieval.indexing.generations import Generation, restrict
 from odd_core.retrieval.indexing.inverted import InvertedSegment
 from odd_core.retrieval.indexing.postings import check_size
 from odd_core.retrieval.indexing.rows import keys_of, ledger_of
@@ -59,9 +59,10 @@ class IndexPlan:
     def of(cls, index: str) -> Self:
         segments, live, features = _live_rows(index)
         generation = Generation.current(index)
-        if generation and is_outgrown(generation.learnt_for, features):
+        if generation and (generation.discard_if_damaged() or is_outgrown(generation.learnt_for, features)):
             generation = None
-        covered = {key for segment in generation.segments().values() for key in segment.keys} if generation else set()
+        inverted = generation.segments(on_damage=files.delete) if generation else {}
+        covered = {key for segment in inverted.values() for key in segment.keys}
         rows = np.sort(np.array([row for key, row in live.items() if key not in covered], int))
         return cls(index, features, generation, list(_shares(index, segments, rows)))
 
@@ -82,6 +83,7 @@ def invert(share: LedgerSlice, generation: Generation) -> None:
 def publish(generation: Generation) -> None:
     """Make a generation current. Then merge its small segments, and rewrite those that are mostly not needed."""
     generation.publish()
+    restrict(generation.index)
     _, unclaimed, _ = _live_rows(generation.index)
     segments = generation.segments()
     needed = {

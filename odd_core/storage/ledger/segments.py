@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from odd_core.errors import OddError
-from odd_core.io import documents, files
+from odd_core.io import access, documents, files
 from odd_core.io.buckets import RangeReader
 from odd_core.io.filesystem import FileInfo, MissingFileError
 from odd_core.storage.ledger.headers import HEADER_SCHEMA, LedgerRow, rank, times
@@ -29,7 +29,9 @@ BATCH_BYTES = 8 << 20
 """How much of the stored segments is unpacked at a time."""
 _WORTH_RANGES_BYTES = 1 << 20
 _RANKED_BY = ["run", "time", "version", "model", "settings", "effort", "retry", "gone"]
-_REPETITIVE = ["root", "run", "time", "model", "settings", "effort", "error"]
+_REPETITIVE = ["root", "run", "time", "model", "settings", "effort", "error", "stored"]
+_STORED = pa.field("stored", pa.timestamp("us", "UTC"))
+"""When a row was first written, which can be days after its run listed the photos."""
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,18 @@ class Segment:
 
     def read(self, columns: Sequence[str] | None = None) -> pa.Table:
         with _damage_explained(self.file.path):
-            return self._conformed(self.parquet.read(columns, use_threads=False))
+            return self._conformed(self.parquet.read(columns, use_threads=False), columns)
 
     def row_group(self, number: int, columns: Sequence[str]) -> pa.Table:
         with _damage_explained(self.file.path):
-            return self._conformed(self.parquet.read_row_group(number, columns, use_threads=False))
+            return self._conformed(self.parquet.read_row_group(number, columns, use_threads=False), columns)
 
-    def _conformed(self, table: pa.Table) -> pa.Table:
-        return table.cast(pa.schema(map(self.schema.field, table.column_names)))
+    def _conformed(self, table: pa.Table, columns: Sequence[str] | None) -> pa.Table:
+        schema = self.schema if columns is None else pa.schema(map(self.schema.field, columns))
+        for field in schema:
+            if field.name not in table.column_names:
+                table = table.append_column(field, pa.nulls(len(table), field.type))
+        return table.select(schema.names).cast(schema)
 
 
 @dataclass(frozen=True)
@@ -63,16 +69,19 @@ class Ledger:
     Attributes:
         kind: "results" or "index"; a segment of another kind is refused.
         fields: Columns beside those of `RowHeader`. They are null in tombstones and in rows with an error.
+        holds_pictures: The rows show what is in the photos. So they are no more readable than those, and are
+            dropped when those have gone.
     """
 
     folder: str
     kind: str
     fields: tuple[pa.Field, ...] = ()
     compression: str = "zstd"
+    holds_pictures: bool = False
 
     @property
     def schema(self) -> pa.Schema:
-        return pa.schema([*HEADER_SCHEMA, *self.fields])
+        return pa.schema([*HEADER_SCHEMA, _STORED, *self.fields])
 
     @property
     def segments_folder(self) -> str:
@@ -87,9 +96,14 @@ class Ledger:
             columns[name] = [os.fsencode(path) for path in columns[name]]
         for field in self.fields:
             columns[field.name] = [row.values.get(field.name) for row in rows]
-        self.write_segment(pa.table(columns, self.schema))
+        columns[_STORED.name] = pa.repeat(pa.scalar(datetime.now(UTC), _STORED.type), len(rows))
+        self.write_segment(pa.table(columns, self.schema), (row.header.photo for row in rows if row.values))
 
-    def write_segment(self, table: pa.Table) -> None:
+    def readers(self, sources: Iterable[str]) -> access.Readers:
+        """Who may read a file of this ledger that is made from some photos or segments."""
+        return access.AccessLimits(self.folder).readers(sources) if self.holds_pictures else access.EVERYONE
+
+    def write_segment(self, table: pa.Table, sources: Iterable[str] = ()) -> None:
         sink = pa.BufferOutputStream()
         pq.write_table(
             table.replace_schema_metadata({"odd.kind": self.kind, "odd.format": str(documents.FORMAT)}),
@@ -101,7 +115,7 @@ class Ledger:
             write_page_checksum=True,
         )
         name = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(8)}.parquet"
-        files.write(files.join(self.segments_folder, name), sink.getvalue().to_pybytes())
+        access.write(files.join(self.segments_folder, name), sink.getvalue().to_pybytes(), self.readers(sources))
 
     def list_segments(self) -> list[FileInfo]:
         # A listing is no snapshot: it can miss both what a compaction deletes and what that wrote. A second one cannot.
@@ -179,6 +193,13 @@ class Ledger:
         segments = self.open_segments()
         photos = self._locate_winners(segments, include_missing)[0].to_pylist() if segments else []
         return [os.fsdecode(photo) for photo in photos]
+
+    def photo_folders(self) -> list[str]:
+        """The folders of the photos that have any row, sorted."""
+        if not (segments := self.open_segments()):
+            return []
+        folders = pc.list_element(pc.split_pattern(self.headers(segments)["photo"], "/", max_splits=1, reverse=True), 0)
+        return sorted(os.fsdecode(folder) or "/" for folder in folders.unique().to_pylist())
 
     def _locate_winners(
         self, segments: Sequence[Segment], include_missing: bool

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import apache_beam as beam
 
 from odd_core.storage.ledger.compaction import compact
+from odd_core.storage.ledger.history import prune_records
 from odd_core.storage.ledger.runs import Run, Runs
 from odd_core.storage.ledger.segments import Ledger
 from odd_core.storage.ledger.summary import RunSummary
@@ -34,5 +35,8 @@ class UpdateLedger(beam.PTransform):
 
 
 def _finish(plan: Plan, ledger: Ledger, summaries: Iterable[RunSummary]) -> Run:
-    compact(ledger)
-    return Runs(ledger.folder, ledger.kind).finish(plan.run, RunSummary.sum([plan.summary, *summaries]))
+    runs, summary = Runs(ledger.folder, ledger.kind), RunSummary.sum([plan.summary, *summaries])
+    compact(ledger, live_rows=summary.counts["listed"] if summary.is_idle else 0)
+    run = runs.finish(plan.run, summary)
+    prune_records(runs, run)
+    return run

@@ -45,13 +45,13 @@ events = st.tuples(st.sampled_from("abc"), st.integers(0, 4), st.sampled_from("r
 
 
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)
-@given(st.lists(st.lists(events, min_size=1, max_size=4) | st.just("compact"), max_size=8))
+@given(st.lists(st.lists(events, min_size=1, max_size=4) | st.sampled_from([1, 99]), max_size=8))
 def test_the_last_row_wins_in_any_order_of_writes_and_compactions(steps):
     with tempfile.TemporaryDirectory() as folder:
         ledger, written = new_ledger(folder), []
         for step in steps:
-            if step == "compact":
-                compact(ledger, min_small_segments=1)
+            if isinstance(step, int):  # All segments, or only the wasteful ones.
+                compact(ledger, min_small_segments=step)
             else:
                 ledger.append([record(*event) for event in step])
                 written += step
@@ -108,9 +108,41 @@ def test_compaction_does_not_count_on_a_copy_that_another_one_is_deleting(tmp_pa
     Path(large.path).rename(first := Path(large.path).with_name("0.parquet"))
     ledger.append([record("p0", 1)])
     monkeypatch.setattr(compaction, "SMALL_BYTES", large.size)
-    compact(ledger, min_small_segments=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "delete", lambda path: path == str(first) or Path(path).unlink())
+        compact(ledger, min_small_segments=1)
     first.unlink()
-    assert shown(ledger) == {"p0": ("1r", False)}
+    assert shown(ledger)["p0"] == ("1r", False)
+
+
+def stored_rows(ledger):
+    return sum(map(len, ledger.open_segments()))
+
+
+@pytest.fixture
+def all_segments_large(monkeypatch):
+    monkeypatch.setattr(compaction, "SMALL_BYTES", 0)
+    monkeypatch.setattr("odd_core.storage.ledger.segments._WORTH_RANGES_BYTES", 0)
+
+
+def test_large_segments_are_rewritten_once_enough_of_them_is_superseded(folder, all_segments_large):
+    ledger = new_ledger(folder)
+    for part in "ab":
+        ledger.append([record(f"{part}{number}", 1) for number in range(100)])
+    ledger.append([record(f"a{number}", 2) for number in range(30)] + [record("b0", 2)])
+    before, listed = shown(ledger), set(ledger.list_segments())
+    compact(ledger)
+    assert (shown(ledger), stored_rows(ledger)) == (before, 201)
+    assert len(listed - set(ledger.list_segments())) == 1
+
+
+def test_the_copies_that_two_compactions_wrote_become_one(tmp_path, all_segments_large):
+    ledger = new_ledger(tmp_path)
+    ledger.append([record("other", 1)])
+    for _ in range(2):
+        ledger.append([record(f"p{number}", 1) for number in range(10)])
+    compact(ledger)
+    assert len(shown(ledger)) == stored_rows(ledger) == 11
 
 
 def test_a_reader_follows_segments_that_were_compacted_after_it_listed(tmp_path):
