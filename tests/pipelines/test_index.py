@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -138,16 +137,47 @@ def test_the_users_own_files_in_the_index_folder_stay(odd, tmp_path):
     assert photo.exists()
 
 
-def test_a_damaged_inverted_file_is_named_and_can_be_rebuilt(odd, indexed):
+@pytest.mark.parametrize("name", ["*.inverted", "vocabulary.odd"])
+def test_a_damaged_generation_is_searched_without_and_rebuilt(odd, indexed, name):
     photos, index = indexed
-    (segment,) = index.glob("generations/*/*.inverted")
-    segment.write_bytes(segment.read_bytes()[:-100])
-    assert (
-        f"{segment}: the inverted file is damaged" in odd("search", photos / "1.jpg", "--index", index, code=1).stderr
-    )
-    shutil.rmtree(segment.parent)
+    (file,) = index.glob(f"generations/*/{name}")
+    file.write_bytes(damaged := file.read_bytes()[:-100])
+    assert found(index, 1) == ["1.jpg"]
     odd("index", photos, "--index", index)
     assert len(covered(index)) == 3
+    assert damaged not in [path.read_bytes() for path in index.glob("generations/*/*")]
+
+
+def test_an_index_stays_in_proportion_to_its_photos(odd, indexed):
+    def size():
+        return sum(file.size for file in ledger_of(str(index)).list_segments())
+
+    photos, index = indexed
+    whole = size()
+    for photo in photos.iterdir():
+        photo.chmod(0o664)
+    assert "Kept the earlier results of 3" in odd("index", photos, "--index", index).stderr
+    assert size() < 1.2 * whole
+    (photos / "0.jpg").unlink()
+    odd("index", photos, "--index", index, "--exclude", "1.jpg")
+    assert [found(index, seed) for seed in range(3)] == [[], [], ["2.jpg"]]
+    assert size() < 0.7 * whole
+    odd("index", photos, "--index", index, "--exclude", "*.jpg")
+    assert found(index, 2) == []
+
+
+def test_an_index_is_no_more_readable_than_its_photos(odd, tmp_path):
+    def modes():
+        return {path.stat().st_mode & 0o777 for path in [*index.glob("segments/*"), *index.glob("generations/*/*")]}
+
+    photos, index = tmp_path / "photos", tmp_path / "index"
+    add(photos, range(2))
+    (photos / "unindexed.jpg").touch(0o600)
+    odd("index", photos, "--index", index)
+    assert modes() == {(photos / "0.jpg").stat().st_mode & 0o777}
+    photos.chmod(0o700)
+    odd("index", photos, "--index", index)
+    assert modes() == {0o600}
 
 
 def test_search_prints_a_table_json_and_a_page(odd, indexed, tmp_path):

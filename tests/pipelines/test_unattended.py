@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from odd_core.storage.ledger.history import RECENT
 from odd_core.storage.results import Results
 from tests.conftest import ODD
 from tests.pictures import encode, scene, texture
@@ -128,3 +129,20 @@ def test_every_outlives_a_failed_round_takes_up_a_new_model_and_stops_on_sigterm
         process.terminate()
         read_until("Stopped.", process)
         assert process.wait() == 0
+
+
+def test_tagging_goes_on_beside_an_emptied_inbox_and_idle_rounds_leave_no_files(odd, model, tmp_path):
+    inbox, archive, results = tmp_path / "inbox", tmp_path / "archive", tmp_path / "results"
+    for folder in inbox, archive:
+        folder.mkdir()
+    (inbox / "a.jpg").write_bytes(encode(scene(1, texture(0))[0]))
+    options = "--model", model, "--out", results
+    odd("detect", inbox, *options)
+    (inbox / "a.jpg").rename(archive / "b.jpg")
+    stored = []
+    for _ in range(RECENT + 3):
+        said = odd("tag", inbox, archive, *options).stderr
+        assert f"{inbox} has no photos" in said and "Examined" not in said and "a.jpg" not in said
+        stored.append(len(list(results.rglob("*"))))
+    assert (archive / "b.jpg.xmp").exists()
+    assert stored[-1] == stored[-2]

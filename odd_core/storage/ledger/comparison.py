@@ -35,6 +35,9 @@ class PreviousRow(NamedTuple):
     missing: bool
 
 
+_NO_ROWS = pa.table({name: [] for name in ("photo", *PreviousRow._fields)})
+
+
 @dataclass(frozen=True)
 class WorkItem:
     """A file that a run has to read."""
@@ -42,6 +45,8 @@ class WorkItem:
     file: ListedFile
     run: Run
     earlier: PreviousRow | None = None
+    origin: PreviousRow | None = None
+    """The row of another path, from which this file may have been moved."""
 
     @property
     def photo(self) -> str:
@@ -58,11 +63,9 @@ class WorkItem:
 
     @property
     def reusable(self) -> PreviousRow | None:
-        """The earlier row, if it would do should the file turn out to hold the same bytes, as after a move."""
-        earlier = self.earlier
-        if earlier and earlier.error is None and earlier.size == self.file.size:
-            return earlier if self.run.only_new or not _stale_reason(earlier, self.run) else None
-        return None
+        """A stored row that will do if the file turns out to hold the same bytes."""
+        row = self.origin or self.earlier
+        return row if row and row.size == self.file.size and is_reusable(row, self.run) else None
 
     def header(self, content_hash: str | None = None, error: str | None = None, retry: bool = False) -> RowHeader:
         (root, path, size, version, _), run = self.file, self.run
@@ -86,6 +89,8 @@ class WorkItem:
 class Comparison:
     pending: list[WorkItem] = field(default_factory=list)
     tombstones: list[LedgerRow] = field(default_factory=list)
+    origins: pa.Table | None = None
+    """The rows whose files were not seen at their paths, and so may have moved, with the fields of `PreviousRow`."""
     summary: RunSummary = field(default_factory=RunSummary)
 
 
@@ -109,7 +114,9 @@ def compare(
     Args:
         unreadable: Paths that could not be listed. Nothing at or below them is taken for gone.
     """
-    known = dict(_earlier(pa.concat_tables(headers))) if headers else {}
+    winners = _winners(pa.concat_tables(headers)) if headers else _NO_ROWS
+    photos = list(map(os.fsdecode, winners["photo"].to_pylist()))
+    known = dict(zip(photos, previous_rows(winners), strict=True))
     present = {files.join(file.root, file.path): file for file in sorted(listed, key=lambda file: file.wanted)}
     result = Comparison()
     counts = result.summary.counts
@@ -124,20 +131,39 @@ def compare(
         if reason in REASONS_TO_READ:
             result.pending.append(WorkItem(file, run, earlier))
 
+    replaced = {item.photo for item in result.pending if item.earlier and item.earlier.version != item.file.version}
+    unseen = np.array([photo in known or photo in replaced for photo in photos], bool)
+    result.origins = winners.select(PreviousRow._fields).filter(unseen)
+
     for photo, earlier in known.items():
-        root = None if earlier.missing or not is_media(photo) else sources.root_of(photo)
-        if root is not None and unreadable.isdisjoint(files.lineage(photo)):
-            path = photo.removeprefix(files.join(root, ""))
-            result.tombstones.append(LedgerRow(RowHeader(root.rstrip("/"), path, run.id, run.time, gone=True)))
-            counts["gone"] += 1
+        if earlier.missing or not is_media(photo):
+            continue
+        if fate := _fate(photo, sources, unreadable):
+            root, _, name = photo.rpartition("/")
+            result.tombstones.append(LedgerRow(RowHeader(root, name, run.id, run.time, gone=True)))
+            counts[fate] += 1
+        elif sources.emptied and (folder := sources.rules.root_of(photo, sources.emptied)):
+            result.summary.emptied[folder] += 1
     return result
 
 
-def _earlier(headers: pa.Table) -> Iterator[tuple[str, PreviousRow]]:
+def _fate(photo: str, sources: Sources, unreadable: Set[str]) -> str | None:
+    """Why a photo that has a row but was not listed is to be hidden, if it is."""
+    if sources.root_of(photo):
+        return "gone" if unreadable.isdisjoint(files.lineage(photo)) else None
+    if sources.excludes(photo):
+        return "excluded"
+    # A shell's glob names only what is still there.
+    return "gone" if photo.rpartition("/")[0] in sources.named_in and not os.path.lexists(photo) else None
+
+
+def _winners(headers: pa.Table) -> pa.Table:
     _, rows, missing = rank(headers)
-    winners = headers.take(rows).append_column("missing", pa.array(missing))
-    photos = map(os.fsdecode, winners["photo"].to_pylist())
-    return zip(photos, map(PreviousRow, *(winners[name].to_pylist() for name in PreviousRow._fields)), strict=True)
+    return headers.take(rows).append_column("missing", pa.array(missing))
+
+
+def previous_rows(table: pa.Table) -> Iterator[PreviousRow]:
+    return map(PreviousRow, *(table[name].to_pylist() for name in PreviousRow._fields))
 
 
 def _reason(file: ListedFile, earlier: PreviousRow | None, run: Run) -> str:
@@ -152,6 +178,11 @@ def _reason(file: ListedFile, earlier: PreviousRow | None, run: Run) -> str:
     if stale := _stale_reason(earlier, run):
         return "stale" if run.only_new else stale
     return "still_broken" if earlier.error else "unchanged"
+
+
+def is_reusable(row: PreviousRow, run: Run) -> bool:
+    """Whether a run would accept a row's findings for a file with the same bytes."""
+    return row.error is None and (run.only_new or not _stale_reason(row, run))
 
 
 def _stale_reason(earlier: PreviousRow, run: Run) -> str | None:

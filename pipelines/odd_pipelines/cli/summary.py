@@ -21,6 +21,7 @@ _LEFT = {
     "stale": "stale but left by --only-new",
     "still_broken": "still broken",
     "gone": "gone",
+    "excluded": "excluded and so hidden",
 }
 _NAMED_AT_MOST = 10
 _OBJECTS_AT_MOST = 20
@@ -85,6 +86,10 @@ def _describe_skipped(run: Run, runs: Runs) -> Iterator[str]:
             yield f"  {path}: {cause}"
         if failed > _NAMED_AT_MOST:
             yield f"  and {failed - _NAMED_AT_MOST:,} more; see {runs.path(run.id)}"
+    for folder, rows in sorted(summary.emptied.items()):
+        yield f"{folder} has no photos. It may not be mounted, so the rows of its {count(rows, 'photo')} are kept."
+    if counts["linked"]:
+        yield f"Passed over {count(counts['linked'], 'linked file')}, listed under another name or excluded."
     videos = sum(number for suffix, number in summary.passed_over.items() if suffix in VIDEO_SUFFIXES)
     others = [(suffix, number) for suffix, number in summary.passed_over.most_common() if suffix not in VIDEO_SUFFIXES]
     if others:

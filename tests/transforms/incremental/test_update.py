@@ -149,23 +149,69 @@ def test_overlapping_roots_links_and_working_directories_never_double_a_row(on_d
     assert on_disk.rows() == {"a.jpg": "1", "sub/b.jpg": "2"}
 
 
-def test_folders_not_passed_and_excluded_files_are_untouched(anywhere):
-    anywhere.put(day1_a="1", day10_b="2", day1_private_c="3")
+def test_excluded_files_are_hidden_and_folders_not_passed_are_untouched(anywhere):
+    anywhere.put(day1_a="1", day10_private_b="2", day1_private_c="3", day2_d="4")
     anywhere.update()
-    assert anywhere.update(f"{anywhere.photos}/day1", exclude=["private"]) == {"unchanged": 1}
-    assert len(anywhere.rows()) == 3
+    days = f"{anywhere.photos}/day1", f"{anywhere.photos}/day2"
+    assert anywhere.update(*days, exclude=["private", "day2"]) == {"unchanged": 1, "excluded": 2}
+    assert set(anywhere.rows()) == {"day1/a.jpg", "day10/private/b.jpg"}
+    assert anywhere.update() == {"unchanged": 2, "returned": 2, "reused": 2}
 
 
-def test_an_emptied_or_missing_folder_is_an_error_and_hides_nothing(anywhere):
-    anywhere.put(a="1")
+def test_a_photo_that_a_shell_glob_no_longer_names_is_gone_only_if_deleted(on_disk):
+    on_disk.put(a="1", b="2", c="3")
+    on_disk.update()
+    files.delete(f"{on_disk.photos}/b.jpg")
+    assert on_disk.update(f"{on_disk.photos}/a.jpg") == {"unchanged": 1, "gone": 1}
+    assert set(on_disk.rows()) == {"a.jpg", "c.jpg"}
+
+
+def test_an_emptied_folder_keeps_its_rows_and_the_others_go_on(anywhere):
+    inbox, archive = f"{anywhere.photos}/inbox", f"{anywhere.photos}/archive"
+    anywhere.put(inbox_a="1", archive_b="22", archive_c="333")
+    anywhere.update(inbox, archive)
+    files.delete(f"{inbox}/a.jpg")
+    files.delete(f"{archive}/c.jpg")
+    anywhere.put(archive_a="1", archive_d="4444")
+    assert anywhere.update(inbox, archive) == {"unchanged": 1, "gone": 1, "new": 2, "reused": 1, "examined": 1}
+    assert anywhere.update(inbox) == {}
+    assert anywhere.summary.emptied == {inbox: 1}
+    assert set(anywhere.rows()) == {"inbox/a.jpg", "archive/a.jpg", "archive/b.jpg", "archive/d.jpg"}
+    with pytest.raises(OddError, match=r"inbx: no such file or folder$"):
+        anywhere.update(f"{anywhere.photos}/inbx")
+
+
+def test_moved_and_renamed_photos_are_recognised_by_their_hashes(anywhere):
+    anywhere.put(old_a="1", old_b="2", old_c="333", x="4444", y="55555")
     anywhere.update()
-    files.write(f"{anywhere.photos}/.keep", b"")
-    files.delete(f"{anywhere.photos}/a.jpg")
-    with pytest.raises(OddError, match=r"photos: has no photos, but had 1 before.*untouched$"):
-        anywhere.update()
-    with pytest.raises(OddError, match=r"absent: no such file or folder$"):
-        anywhere.update(f"{anywhere.folder}/absent")
-    assert anywhere.rows() == {"a.jpg": "1"}
+    for name in "abc":
+        files.delete(f"{anywhere.photos}/old/{name}.jpg")
+    anywhere.put(new_p="2", new_q="1", new_r="3", new_c="ccc", x="55555", y="4444")
+    assert anywhere.update() == {"gone": 3, "new": 4, "changed": 2, "reused": 4, "examined": 2}
+    moved = {"new/p.jpg": "2", "new/q.jpg": "1", "x.jpg": "55555", "y.jpg": "4444"}
+    assert anywhere.rows() == moved | {"new/r.jpg": "3", "new/c.jpg": "ccc"}
+
+    anywhere.put(later="333")
+    assert anywhere.update() == {"unchanged": 6, "new": 1, "reused": 1}
+
+
+def test_a_moved_photo_is_examined_again_for_another_model_or_more_effort(on_disk):
+    on_disk.put(a="1")
+    on_disk.update()
+    for old, new, options in ("a", "b", {"model": "n"}), ("b", "c", {"model": "n", "effort": 1}):
+        Path(on_disk.photos, f"{old}.jpg").rename(Path(on_disk.photos, f"{new}.jpg"))
+        assert on_disk.update(**options) == {"gone": 1, "new": 1, "examined": 1}
+
+
+def test_a_file_that_links_lead_to_gets_one_row(on_disk, tmp_path):
+    on_disk.put(own="1", private_secret="2")
+    for name in "ext/top.jpg", "ext/sub/low.jpg", "photos/.store/blob", "second/real.jpg":
+        files.write(f"{tmp_path}/{name}", name.encode())
+    links = {"a": "ext/sub", "b": "ext", "same.jpg": "photos/own.jpg", "annexed.jpg": "photos/.store/blob"}
+    for link, target in (links | {"c": "second", "leak": "photos/private", "../second/d": "ext"}).items():
+        Path(on_disk.photos, link).symlink_to(tmp_path / target)
+    on_disk.update(on_disk.photos, f"{tmp_path}/second", f"{on_disk.photos}/same.jpg", exclude=["private"])
+    assert set(on_disk.rows()) == {"own.jpg", "annexed.jpg", "a/low.jpg", "b/top.jpg", f"{tmp_path}/second/real.jpg"}
 
 
 def test_a_subfolder_that_cannot_be_reached_hides_nothing(on_disk, tmp_path):

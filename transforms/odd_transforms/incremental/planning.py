@@ -3,12 +3,15 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import apache_beam as beam
+import pyarrow as pa
+from apache_beam.transforms.window import GlobalWindows
 
 from odd_core.storage.ledger.comparison import WorkItem, compare
+from odd_core.storage.ledger.origins import with_origins
 from odd_core.storage.ledger.runs import Run, Runs
 from odd_core.storage.ledger.segments import ROW_GROUP, Ledger
 from odd_core.storage.ledger.summary import RunSummary
@@ -16,9 +19,10 @@ from odd_core.storage.listing import ListedFile, Selection
 from odd_transforms import monitor
 from odd_transforms.incremental.processor import PhotoProcessor
 from odd_transforms.incremental.segments import SegmentWriter
-from odd_transforms.incremental.shards import SHARDS, GatherShards, RunContext, ShardPart
+from odd_transforms.incremental.shards import GatherShards, RunContext, ShardPart
 
 _PHOTOS_A_BATCH = 16
+_SIZE_MODULUS = 61  # A prime, since many cameras pad their files to a power of two.
 _TOMBSTONES_A_SEGMENT = 50_000
 
 
@@ -44,9 +48,14 @@ class PlanRun(beam.PTransform):
     def expand(self, run: beam.PCollection) -> tuple[beam.PCollection, beam.PCollection]:
         context = run | "Begin" >> beam.Map(_begin, self._ledger, self._selection, self._processor)
         compare = beam.ParDo(_Compare(self._ledger)).with_output_types(tuple[int, Any])
-        compared = context | GatherShards() | "Compare" >> compare.with_outputs("summary", main="batches")
+        compared = context | GatherShards() | "Compare" >> compare.with_outputs("summary", main="by_size")
         plan = context | "Announce" >> beam.Map(_announce, beam.pvalue.AsIter(compared.summary))
-        spread = compared.batches | "Spread" >> beam.GroupByKey()
+        spread = (
+            compared.by_size
+            | "Join by size" >> beam.GroupByKey()
+            | "Trace moved files" >> beam.FlatMap(_trace).with_output_types(tuple[int, Any])
+            | "Spread" >> beam.GroupByKey()
+        )
         return spread | "After the plan" >> beam.FlatMap(_unbatch, beam.pvalue.AsSingleton(plan)), plan
 
 
@@ -62,9 +71,10 @@ class _Compare(beam.DoFn):
 
     def start_bundle(self) -> None:
         self._tombstones = SegmentWriter(self._ledger, _TOMBSTONES_A_SEGMENT)
+        self._origins: list[pa.Table] = []  # Sent on together, since each table has a cost of its own.
 
     def process(self, element: tuple[int, Iterable[ShardPart]]) -> Iterator[Any]:
-        shard, parts = element[0], list(element[1])
+        parts = list(element[1])
         context = next(part.context for part in parts if part.context)
         result = compare(
             context.run,
@@ -75,13 +85,46 @@ class _Compare(beam.DoFn):
         )
         for tombstone in result.tombstones:
             self._tombstones.add(tombstone)
-        yield from _batches(shard, result.pending)
+        yield from _pending_by_size(result.pending)
+        if result.origins:
+            self._origins.append(result.origins)
         yield beam.pvalue.TaggedOutput(
             "summary", RunSummary.sum([result.summary, *(p.summary for p in parts if p.summary)])
         )
 
-    def finish_bundle(self) -> None:
+    def finish_bundle(self) -> Iterator[Any]:
         self._tombstones.flush()
+        if self._origins:
+            yield from map(
+                GlobalWindows.windowed_value, _origins_by_size(pa.concat_tables(self._origins).combine_chunks())
+            )
+
+
+@dataclass
+class _SizeShard:
+    """Files to read, and rows that they may have left behind at other paths. A move keeps a file's size."""
+
+    pending: list[WorkItem] = field(default_factory=list)
+    origins: pa.Table | None = None
+
+
+def _pending_by_size(pending: Iterable[WorkItem]) -> Iterable[tuple[int, _SizeShard]]:
+    shards: defaultdict[int, _SizeShard] = defaultdict(_SizeShard)
+    for item in pending:
+        shards[item.file.size % _SIZE_MODULUS].pending.append(item)
+    return shards.items()
+
+
+def _origins_by_size(origins: pa.Table) -> Iterator[tuple[int, _SizeShard]]:
+    shards = origins["size"].fill_null(0).to_numpy() % _SIZE_MODULUS
+    for shard in set(shards.tolist()):
+        yield shard, _SizeShard(origins=origins.filter(shards == shard))
+
+
+def _trace(group: tuple[int, Iterable[Any]]) -> Iterable[tuple[int, list[WorkItem]]]:
+    shard, parts = group[0], list(group[1])
+    pending = [item for part in parts for item in part.pending]
+    return _batches(shard, with_origins(pending, [part.origins for part in parts if part.origins]) if pending else [])
 
 
 def _batches(shard: int, pending: Sequence[WorkItem]) -> Iterable[tuple[int, list[WorkItem]]]:
@@ -91,7 +134,7 @@ def _batches(shard: int, pending: Sequence[WorkItem]) -> Iterable[tuple[int, lis
         if earlier := each.reusable:
             key = -1 - zlib.crc32(f"{earlier.segment}/{earlier.row // ROW_GROUP}".encode())
         else:
-            key = number // _PHOTOS_A_BATCH * SHARDS + shard
+            key = number // _PHOTOS_A_BATCH * _SIZE_MODULUS + shard
         batches[key].append(each)
     return batches.items()
 

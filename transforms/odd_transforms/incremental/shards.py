@@ -5,7 +5,7 @@ They travel in bulk, as lists and Arrow tables: one Beam element a photo would t
 
 import os
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,8 +15,7 @@ import apache_beam as beam
 import numpy as np
 import pyarrow as pa
 
-from odd_core.errors import OddError
-from odd_core.imaging.kinds import is_media
+from odd_core.io import files
 from odd_core.io.filesystem import FileInfo, MissingFileError
 from odd_core.storage.ledger.comparison import read_headers
 from odd_core.storage.ledger.runs import Run
@@ -70,12 +69,14 @@ class GatherShards(beam.PTransform):
 def _split(context: RunContext) -> Iterator[tuple[int, Any]]:
     ledger, sources = context.ledger, context.sources
     light = RunContext(ledger, replace(context.run, roots=()), replace(sources, named=()))
-    folders, segments = sorted(sources.folders), ledger.list_segments()
+    folders = sources.folders | sources.emptied  # The latter for their files of other kinds.
+    remote, segments = sorted(filter(files.is_remote, folders)), ledger.list_segments()
     paths = [file.path for file in segments]
     tasks: list[Callable[[], Parts]] = [
-        *(partial(_list_folders, light, folders[i::_LISTING_TASKS]) for i in range(min(len(folders), _LISTING_TASKS))),
+        # One task for all that is local, since links may lead from any of it to the same file.
+        partial(_list, sources, sorted(folders.difference(remote))),
+        *(partial(_list, light.sources, remote[i::_LISTING_TASKS]) for i in range(min(len(remote), _LISTING_TASKS))),
         *(partial(_read_rows, ledger, share, paths) for share in batches(segments, BATCH_BYTES)),
-        partial(_list_named, sources),
         partial(_broadcast, ShardPart(light)),
     ]
     return enumerate(tasks)
@@ -90,35 +91,25 @@ def _broadcast(part: ShardPart) -> Parts:
     return ((shard, part) for shard in range(SHARDS))
 
 
-def _list_named(sources: Sources) -> Parts:
+def _list(sources: Sources, folders: Sequence[str]) -> Parts:
+    """List some of the folders, and any named files."""
     summary = RunSummary()
-    yield from _shard_listing(sources.list_named(summary))
-    yield 0, ShardPart(summary=summary)
-
-
-def _list_folders(context: RunContext, folders: Sequence[str]) -> Parts:
-    summary, empty = RunSummary(), set(folders)
     unreadable: list[str] = []
+    seen: set[str] = set()
 
     def listing() -> Iterator[ListedFile]:
+        yield from sources.list_named(summary, seen)
         for folder in folders:
-            for file in context.sources.list_folder(folder, summary, unreadable):
-                empty.discard(folder)
-                yield file
+            try:
+                yield from sources.list_folder(folder, summary, unreadable, seen)
+            except MissingFileError:
+                if folder not in sources.emptied:
+                    raise
 
     yield from _shard_listing(listing())
-    if empty:
-        _refuse_emptied(context, empty)
     if unreadable:
         yield from _broadcast(ShardPart(unreadable=unreadable))
     yield 0, ShardPart(summary=summary)
-
-
-def _refuse_emptied(context: RunContext, empty: Iterable[str]) -> None:
-    known = Counter(context.sources.root_of(photo) for photo in context.ledger.photos() if is_media(photo))
-    for folder in sorted(empty):
-        if had := known[folder]:
-            raise OddError(f"{folder}: has no photos, but had {had:,} before; is it mounted? Their rows are untouched")
 
 
 def _shard(photo: bytes) -> int:
