@@ -3,22 +3,21 @@
 import heapq
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from odd_core.detection.types import Detection
-from odd_core.errors import OddError
-from odd_core.io import files
+from odd_core.io import files, outputs
 from odd_core.io.filesystem import MissingFileError
 from odd_core.pages.rendering import data_uri, render
 from odd_core.storage.results import Row, thumbnails
-from odd_core.storage.results.corrected import CorrectedResults
+from odd_core.storage.results.corrected import CorrectedResults, digest
 from odd_core.storage.results.corrections import is_placed
+from odd_core.storage.results.thumbnail_upkeep import ThumbnailUpkeep, closed_folders
 
 FILE_NAME = "report.html"
-_OUR_TITLE = " · odd</title>".encode()
 MAX_CARDS = 200_000
 MAX_EMBEDDED_CARDS = 2_000
 MAX_ERRORS = 1_000
@@ -40,28 +39,40 @@ class _Card(NamedTuple):
     times: tuple[float, ...]
 
 
-def write_report(results: str, force: bool = False) -> str:
-    """Write the report in a results folder, unless it is up to date, and return its path."""
+def write_report(results: str, force: bool = False, replace_any: bool = False) -> str:
+    """Bring the report and the thumbnails in a results folder up to date, and return the report's path.
+
+    Args:
+        force: Even if no row has changed.
+        replace_any: Even if the page that is there is not odd's.
+    """
     corrected, path = CorrectedResults.open(results), files.join(results, FILE_NAME)
-    stamp = f"<!-- odd report, format 1, of {corrected.fingerprint()} -->\n".encode()
+    state = digest(corrected.fingerprint(), closed_folders(corrected.results))
+    stamp = f"<!-- odd report, format 2, of {state} -->\n".encode()
     with suppress(MissingFileError):
-        page = files.read(path)
-        if page and _OUR_TITLE not in page:
-            raise OddError(f"{path}: not written by odd, so left alone; move it, then run `odd report`")
-        if not force and page.endswith(stamp):
+        if not force and files.read(path).endswith(stamp):
             return path
-    files.write(path, render_report(corrected).encode() + stamp)
+    if not replace_any:
+        outputs.REPORT.check(path, "move it, then run `odd report`")
+    upkeep = ThumbnailUpkeep(replace(corrected, min_score=0))
+    page = render_report(corrected, rows=upkeep.rows())
+    upkeep.apply()  # First, since the stamp says that it has been done.
+    files.write(path, page.encode() + stamp)
     return path
 
 
-def render_report(corrected: CorrectedResults, standalone: bool = False) -> str:
-    """The page. It loads thumbnails from the results folder beside it; a `standalone` one holds the best finds'."""
+def render_report(corrected: CorrectedResults, standalone: bool = False, rows: Iterable[Row] | None = None) -> str:
+    """The page. It loads thumbnails from the results folder beside it; a `standalone` one holds the best finds'.
+
+    Args:
+        rows: By default those of `corrected`.
+    """
     photos = skipped = offered = 0
     folders: set[str] = set()
     errors: list[tuple[str, str]] = []
     cards: list[_Card] = []
     limit = MAX_EMBEDDED_CARDS if standalone else MAX_CARDS
-    for row in replace(corrected, min_score=corrected.min_score if standalone else 0).rows():
+    for row in corrected.rows() if rows is None else rows:
         folders.add(row.root)
         if row.error:
             skipped += 1

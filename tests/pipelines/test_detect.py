@@ -3,12 +3,20 @@
 import json
 import os
 import shutil
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
 
-from odd_core.io import files
+from odd_core.detection.catalogue import KIND, VERSION, Catalogue, unpack_model
+from odd_core.io import arrays, files
+from odd_core.io.run_ids import new_run_id
+from odd_core.storage.ledger.history import RECENT, prune_records
+from odd_core.storage.ledger.runs import Run, Runs
+from odd_core.storage.ledger.summary import RunSummary
 from odd_core.storage.results import Results
+from odd_core.storage.results.thumbnails import reference_thumbnail, thumbnail_path
+from tests.handmade import store
 from tests.pictures import encode, scene, texture
 
 
@@ -149,3 +157,83 @@ def test_a_report_that_is_not_odds_is_left_alone(odd, model, tmp_path):
     assert "not written by odd" in failed.stderr
     assert (tmp_path / "report.html").read_text() == "<p>Our year</p>"
     assert "a.jpg" in odd("export", tmp_path, "--format", "jsonl").stdout
+
+
+def thumbnails_of(results, data):
+    return [file for file in files.contents(f"{results}/odd-thumbnails") if sha256(data).hexdigest()[:16] in file.path]
+
+
+def test_a_photo_that_is_excluded_deleted_or_replaced_leaves_no_picture_behind(odd, folder, model):
+    mugs = {
+        f"{name}.jpg": encode(scene(n, texture(0))[0]) for n, name in enumerate(["secret", "gone", "edited", "kept"])
+    }
+    photos, results = upload(folder, mugs), f"{folder}/results"
+    command = ["detect", photos, "--model", model, "--out", results]
+    odd(*command)
+    files.write(mine := f"{results}/odd-thumbnails/ab/mine.jpg", b"the user's")
+    files.delete(f"{photos}/gone.jpg")
+    files.write(f"{photos}/edited.jpg", encode(texture(9, 8, 8)))
+    assert "1 gone, 1 excluded" in odd(*command, "--exclude", "secret.*").stderr
+    page = files.read(f"{results}/report.html").decode()
+    assert [name for name in mugs if name in page] == ["kept.jpg"]
+    assert [name for name, data in mugs.items() if thumbnails_of(results, data)] == ["kept.jpg"]
+    assert files.exists(mine) and files.exists(
+        thumbnail_path(results, reference_thumbnail(Catalogue.load(model).id, "mug/front.jpg"))
+    )
+
+    assert "Examined" not in odd(*command).stderr
+    assert thumbnails_of(results, mugs["secret.jpg"])
+
+
+def test_a_thumbnail_whose_row_is_still_to_come_is_spared(odd, tmp_path):
+    results = str(tmp_path)
+    store(results, "/shop", {"a.jpg": []})
+    going = Runs(results, "results").begin(Run(new_run_id(), "m1"))
+    files.write(early := thumbnail_path(results, "0123456789abcdef"), b"")
+    odd("report", results)
+    assert files.exists(early)
+    Runs(results, "results").finish(going, RunSummary())
+    odd("report", results)
+    assert not files.exists(early)
+
+
+def test_a_thumbnail_is_no_more_readable_than_its_photo(odd, tmp_path, model):
+    def modes():
+        return [Path(thumbnails_of(results, data)[0].path).stat().st_mode & 0o777 for data in mugs.values()]
+
+    mugs = {name: encode(scene(n, texture(0))[0]) for n, name in enumerate(["private.jpg", "sub/a.jpg", "public.jpg"])}
+    photos, results = Path(upload(tmp_path, mugs)), tmp_path / "results"
+    usual = (photos / "public.jpg").stat().st_mode & 0o777
+    (photos / "private.jpg").chmod(0o600)
+    odd("detect", photos, "--model", model, "--out", results)
+    assert modes() == [0o600, usual, usual]
+    (photos / "sub").chmod(0o700)
+    odd("detect", photos, "--model", model, "--out", results)
+    assert modes() == [0o600, 0o600, usual]
+
+
+def test_a_run_with_nothing_to_read_takes_up_new_names_and_mends_its_records(odd, tmp_path, model, pictures):
+    photos, results, renamed = upload(tmp_path, pictures), tmp_path / "results", tmp_path / "renamed.odd"
+    odd("detect", photos, "--model", model, "--out", results)
+    meta, stored = unpack_model(model, files.read(model))
+    meta["objects"] = [info | {"name": f"Fancy {info['id']}"} for info in meta["objects"]]
+    renamed.write_bytes(arrays.pack(KIND, VERSION, meta, stored))
+    for record in results / "latest-run.json", *results.glob("models/*"):
+        record.write_text('{"format')
+    assert "Nothing to read" in odd("detect", photos, "--model", renamed, "--out", results).stderr
+    assert "Fancy mug" in (results / "report.html").read_text()
+    assert "Fancy mug" in odd("export", results).stdout
+
+
+def test_a_run_succeeds_although_later_ones_pruned_its_record(odd, tmp_path, model, monkeypatch):
+    from odd_pipelines.cli import incremental
+
+    def overtaken(build, launch, paths):
+        run_pipeline(build, launch, paths)
+        for number in range(RECENT):
+            prune_records(runs, runs.finish(runs.begin(Run(f"99990101T00000{number}Z-0a", "m")), RunSummary()))
+
+    runs, run_pipeline = Runs(f"{tmp_path}/results", "results"), incremental.run_pipeline
+    monkeypatch.setattr(incremental, "run_pipeline", overtaken)
+    odd("detect", tmp_path, "--model", model, "--out", runs.folder)
+    assert len(runs.ids()) == RECENT

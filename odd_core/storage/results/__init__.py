@@ -54,6 +54,7 @@ _ROW_COLUMNS = [
     "error",
     *(f.name for f in FIELDS),
 ]
+_OWN_NAMES = ("segments", "runs", "models", "moves", "sidecars", "latest-run.json", "corrections.jsonl", "tagging.json")
 _PICTURE_FIELDS = ("width", "height", "orientation", "taken", "position")
 _EFFORTS = list(Effort)
 _UNPACKED_AT_ONCE = 2048
@@ -130,13 +131,24 @@ class Results:
 
     def objects(self, model: str) -> tuple[ObjectInfo, ...]:
         """What the model with this id looked for, under the names and tags that its latest run gave them."""
-        return tuple(
-            ObjectInfo(info["id"], info["name"], tuple(info["tags"]), _tuple(info["position"]))
-            for info in documents.load(self._model_path(model))["objects"]
-        )
+        path = self._model_path(model)
+        try:
+            return tuple(
+                ObjectInfo(info["id"], info["name"], tuple(info["tags"]), _tuple(info["position"]))
+                for info in documents.load(path)["objects"]
+            )
+        except (documents.DamagedFileError, KeyError, TypeError) as error:
+            if model != self.latest_run().model:  # No run would mend it, so it must not block them all.
+                return ()
+            raise OddError(f"{path}: damaged; the next run writes it again") from error
 
     def record_objects(self, model: str, objects: Iterable[ObjectInfo]) -> None:
         documents.save(self._model_path(model), {"objects": [vars(info) for info in objects]})
+
+    def owns(self, path: str) -> bool:
+        """Whether odd would take a file at this path for part of the results."""
+        folder, path = files.absolute(self.folder), files.absolute(path)
+        return any(files.is_within(path, files.join(folder, name)) for name in _OWN_NAMES)
 
     def _model_path(self, model: str) -> str:
         return files.join(self.folder, "models", f"{model}.json")
