@@ -1,22 +1,34 @@
 import csv
+import glob
 import json
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from PIL import Image
 from pycocotools.coco import COCO
 
 from odd_core.detection.types import ObjectInfo
+from odd_core.exports import increments
 from odd_core.exports.schema import SCHEMA
 from odd_core.io import files
+from odd_core.io.run_ids import new_run_id
+from odd_core.storage.ledger.compaction import compact
+from odd_core.storage.ledger.headers import LedgerRow, RowHeader
+from odd_core.storage.ledger.runs import Run, Runs
+from odd_core.storage.ledger.summary import RunSummary
+from odd_core.storage.results import Results
 from odd_core.storage.results.corrections import Corrections, Mark, record_mark
 from tests.conftest import ODD
 from tests.handmade import GONE, found, store
+from tests.pictures import encode, texture
 
 PHOTOS = {
     "a.jpg": [found("soda", 0.97), found("soda", 0.6, (200.0, 100.0, 100.0, 150.0)), found("beer", 0.2)],
@@ -69,6 +81,12 @@ def test_jsonl_has_a_row_a_photo(rows):
     assert (exported["empty.jpg"]["error"], exported["empty.jpg"]["detections"]) == ("the file is empty", [])
 
 
+def test_the_method_is_exported_without_its_version(rows, results):
+    run = store(results, "/shop", {})
+    Results(str(results)).ledger.append([LedgerRow(RowHeader("/shop", "z.jpg", run.id, run.time, settings="graph 2"))])
+    assert rows()["z.jpg"]["method"] == "graph"
+
+
 def test_filters(rows, results):
     assert scores(rows()["a.jpg"]) == [("soda", 0.97), ("soda", 0.6)]
     assert scores(rows("--min-score", "0.1", "--object", "BEER")["a.jpg"]) == [("beer", 0.2)]
@@ -113,6 +131,62 @@ def test_since_passes_on_new_rows_marks_and_deletions(odd, rows, results):
     later = rows("--since", first, "--include-missing")
     assert {name: row["missing"] for name, row in later.items()} == {"a.jpg": False, "a.png": True, "new.jpg": False}
     assert later["a.jpg"]["updated"] > later["new.jpg"]["updated"] > later["a.jpg"]["time"]
+
+
+class Warehouse:
+    """Follows docs/exports.md."""
+
+    def __init__(self, odd, results):
+        self.export, self.since = partial(odd, "export", results, "--include-missing", "--since"), "1970-01-01"
+
+    def load(self):
+        done = self.export(self.since)
+        self.since = done.stderr.split()[-1]
+        return {Path(json.loads(line)["photo"]).name for line in done.stdout.splitlines()}
+
+
+def write_row(results, run, name, **header):
+    Results(str(results)).ledger.append(
+        [LedgerRow(RowHeader("/shop", name, run.id, run.time, settings="graph", **header))]
+    )
+
+
+def test_since_misses_no_row_of_a_slower_run(odd, results):
+    runs, warehouse = Runs(str(results), "results"), Warehouse(odd, results)
+    assert len(warehouse.load()) == len(PHOTOS)
+    slow = runs.begin(Run(new_run_id(), "m1"))
+    store(results, "/other", {"quick.jpg": []})
+    assert warehouse.load() == {"quick.jpg"}
+    write_row(results, slow, "slow.jpg")
+    write_row(results, slow, "a.png", gone=True)
+    compact(Results(str(results)).ledger, min_small_segments=1)
+    runs.finish(slow, RunSummary())
+    assert warehouse.load() == {"slow.jpg", "a.png"}
+    assert warehouse.load() == set()
+
+
+def test_since_stops_repeating_the_rows_of_a_killed_run(odd, results, monkeypatch):
+    monkeypatch.setattr(increments, "WRITE_SLACK", timedelta(0))
+    killed, warehouse = Runs(str(results), "results").begin(Run(new_run_id(), "m1")), Warehouse(odd, results)
+    store(results, "/shop", {})
+    warehouse.load()
+    write_row(results, killed, "last.jpg")
+    store(results, "/shop", {})
+    assert [warehouse.load(), warehouse.load()] == [{"last.jpg"}, set()]
+
+
+def test_since_takes_a_run_whose_record_has_been_pruned(rows, results):
+    idle = store(results, "/shop", {})
+    store(results, "/shop", {"new.jpg": []})
+    (results / "runs" / f"{idle.id}.json").unlink()
+    assert "new.jpg" in rows("--since", idle.id)
+
+
+def test_a_damaged_list_of_an_earlier_models_objects_blocks_nothing(rows, results):
+    store(results, "/shop", {}, model="m2")
+    before = rows()
+    (results / "models" / "m1.json").write_text("{")
+    assert rows() == before
 
 
 def test_csv_has_a_line_a_detection_and_runs_no_formula(odd, results, tmp_path):
@@ -167,7 +241,8 @@ def test_coco_loads_in_pycocotools(odd, results, tmp_path):
 
 def test_yolo_gives_each_photo_its_own_labels(odd, results, tmp_path):
     to = tmp_path / "yolo"
-    odd("export", results, "--format", "yolo", "--to", to)
+    said = odd("export", results, "--format", "yolo", "--to", to).stderr
+    assert "No image for 3 label files: the photo cannot be read." in said
     labels = {str(path.relative_to(to / "labels")): path.read_text() for path in (to / "labels").rglob("*.txt")}
     assert labels == {
         "a.txt": "1 0.200000 0.200000 0.200000 0.200000\n1 0.625000 0.583333 0.250000 0.500000\n",
@@ -175,8 +250,35 @@ def test_yolo_gives_each_photo_its_own_labels(odd, results, tmp_path):
         "day 2/b.txt": "",
     }
     assert (to / "classes.txt").read_text() == "beer\nsoda\n"
-    assert (to / "images" / "a~2.png").readlink() == Path("/shop/a.png")
     assert "not empty" in odd("export", results, "--format", "yolo", "--to", to, code=1).stderr
+
+
+def test_a_trainer_finds_every_yolo_image_and_cannot_reach_an_original(odd, tmp_path):
+    pixels, shop, to = texture(0, 400, 300), tmp_path / "shop", tmp_path / "yolo"
+    originals = {
+        "motion.jpg": encode(pixels) + b"the video",
+        "web/images/a.png": encode(pixels, "PNG"),
+        "b.gif": encode(pixels, "GIF"),
+        "c.jfif": encode(pixels),
+        ".d.tif": encode(pixels, "TIFF"),
+    }
+    for name, data in (originals | {"edited.jpg": b"1", "pages.tif": b"2"}).items():
+        files.write(str(shop / name), data)
+    photos = {name: [found("beer")] for name in [*originals, "edited.jpg"]} | {"pages.tif": [found("beer", page=2)]}
+    store(tmp_path / "results", shop, photos)
+    (shop / "edited.jpg").write_bytes(encode(pixels))
+    said = odd("export", tmp_path / "results", "--format", "yolo", "--to", to).stderr
+    assert "has changed since" in said and "later page" in said
+
+    # As ultralytics 8.3 lists images, finds their labels and mends them.
+    images = glob.glob(f"{to}/images/**/*.*", recursive=True)  # noqa: PTH207 (skips hidden files)
+    assert len(images) == len(originals)
+    for image in images:
+        assert image.endswith((".jpg", ".png"))
+        assert Image.open(image).size == (400, 300)
+        assert Path("/labels/".join(image.rsplit("/images/", 1))).with_suffix(".txt").read_text().startswith("0 ")
+        Path(image).write_bytes(b"saved again")
+    assert {name: (shop / name).read_bytes() for name in originals} == originals
 
 
 @pytest.mark.parametrize("format", ["jsonl", "csv", "parquet", "coco", "yolo"])

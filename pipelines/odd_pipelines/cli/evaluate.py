@@ -9,9 +9,10 @@ import typer
 
 from odd_core.errors import OddError
 from odd_core.evaluation.table import notes, tabulate
-from odd_core.io import files
+from odd_core.io import files, outputs
 from odd_pipelines.cli.console import plain, say
 from odd_pipelines.cli.options import BeamArgs, Runner, Workers
+from odd_pipelines.cli.outputs import Force, check_output
 from odd_pipelines.cli.tables import print_table
 from odd_pipelines.detect import DetectJob, add_detection
 from odd_pipelines.runner import Launch, import_beam, run
@@ -48,6 +49,7 @@ def evaluate(
     out: Annotated[
         str | None, typer.Option(metavar="DIR", help="Where the page and the figures go.", show_default="RESULTS")
     ] = None,
+    force: Force = False,
     runner: Runner = None,
     workers: Workers = None,
     beam_args: BeamArgs = None,
@@ -57,6 +59,8 @@ def evaluate(
     from odd_pipelines.evaluate import EvaluateJob, add_evaluation
 
     job = EvaluateJob(results, truth, out or results, min_score, unlisted is Unlisted.EMPTY, beta)
+    check_output(job.figures_path, outputs.EVALUATION_FIGURES, force)
+    check_output(job.page_path, outputs.EVALUATION_PAGE, force)
     run(lambda pipeline: add_evaluation(pipeline, job), Launch(runner, workers, beam_args), job.paths)
     _show(job, as_json)
 
@@ -74,6 +78,8 @@ def ending_in_evaluation(
     elif files.is_remote(truth) != files.is_remote(detection.results):
         raise OddError(f"{truth}: workers must be able to read the labels, so keep them where the results are")
     job = EvaluateJob(detection.results, truth, detection.results, detection.min_score, unlisted is Unlisted.EMPTY)
+    outputs.EVALUATION_FIGURES.check(job.figures_path, "move it")
+    outputs.EVALUATION_PAGE.check(job.page_path, "move it")
     return lambda pipeline, this: add_evaluation(add_detection(pipeline, this), job), lambda _run: _show(job)
 
 

@@ -5,8 +5,10 @@ from typing import Annotated
 import typer
 
 from odd_core.detection.types import DEFAULT_MIN_SCORE, SCORE_FLOOR, DetectSettings, Effort, Method
+from odd_core.io import outputs
 from odd_pipelines.cli import options
 from odd_pipelines.cli.console import plain, say
+from odd_pipelines.cli.outputs import Force, check_output
 
 
 def explain(
@@ -17,6 +19,7 @@ def explain(
         typer.Option("--object", metavar="NAME", help="The object to follow.", show_default="finds, and one miss"),
     ] = None,
     out: Annotated[str, typer.Option(metavar="FILE", help="The picture: .png, .svg or .pdf.")] = "odd-explain.png",
+    force: Force = False,
     min_score: Annotated[
         float, typer.Option(min=SCORE_FLOOR, max=1, metavar="S", help="How probable a find must be.")
     ] = DEFAULT_MIN_SCORE,
@@ -24,6 +27,8 @@ def explain(
     effort: options.EffortName = Effort.NORMAL,
 ) -> None:
     """Draw each stage of detection in one photo, and say where a missed object was lost."""
+    check_output(out, outputs.FIGURE, force)
+
     from odd_core.detection.detector import Detector
     from odd_core.diagnostics import explanation
     from odd_core.diagnostics.figures import save_figure

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from odd_core.imaging.kinds import PICTURE_SUFFIXES, suffix
+from odd_core.imaging.kinds import suffix
 from odd_core.io import files
 from odd_pipelines.cli.console import count, say
+from odd_pipelines.cli.outputs import PRECIOUS_SUFFIXES, Force, check_output
 
 if TYPE_CHECKING:
     from odd_core.storage.results import Results, Row
@@ -31,8 +32,6 @@ class Format(StrEnum):
 
 
 _BY_SUFFIX = {"csv": Format.CSV, "parquet": Format.PARQUET}
-# A slip on the command line must not cost one of these.
-_PRECIOUS_SUFFIXES = {*PICTURE_SUFFIXES, ".xmp", ".odd"}
 
 
 def export(
@@ -54,35 +53,45 @@ def export(
     since: Annotated[
         str | None, typer.Option(metavar="RUN|TIME", help="Only rows that changed after this run id or ISO time.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Write results as JSON Lines, CSV, Parquet, COCO or YOLO."""
     format = format or _BY_SUFFIX.get((to or "").rpartition(".")[2].lower(), Format.JSONL)
     if to is None and (format is Format.YOLO or (format is Format.PARQUET and sys.stdout.isatty())):
         raise typer.BadParameter(f"{format} needs --to")
-    if to and suffix(to) in _PRECIOUS_SUFFIXES:
+    if to and suffix(to) in PRECIOUS_SUFFIXES:
         raise typer.BadParameter(f"{to} is the name of a photo, a video, a sidecar or a model", param_hint="--to")
 
+    from odd_core.exports.increments import Increment
+    from odd_core.exports.kinds import EXPORT_KINDS
+    from odd_core.storage.results import Results
     from odd_core.storage.results.corrected import CorrectedResults
 
+    stored = Results(results)
+    stored.latest_run()
+    if to and stored.owns(to):
+        raise typer.BadParameter(f"{to} is part of the results themselves", param_hint="--to")
+    if to and format is not Format.YOLO:
+        check_output(to, EXPORT_KINDS[format], force)
+    increment = None if since is None else Increment.after(_time_of(since, stored), stored)
     corrected = CorrectedResults.open(results, min_score, objects or ())
-    latest = corrected.results.latest_run()
     rows = corrected.rows(include_missing)
-    if since is not None:
-        start = _time_of(since, corrected.results)
-        rows = (row for row in rows if corrected.updated(row) > start)
+    if increment:
+        rows = (row for row in rows if increment.holds(row, corrected))
     if found_only:
         rows = (row for row in rows if row.detections)
 
     for cause, number in _write(rows, corrected, format, to).items():
         say(f"Left out {count(number, 'file')} that {format} cannot hold: {cause}.")
-    if since is not None:
-        # A run that has not finished may write more rows, so the next export must take them again.
-        say(f"Next time: --since {latest.id if latest.finished else since}")
+    if increment:
+        say(f"Next time: --since {increment.next_run or since}")
 
 
 def _time_of(since: str, results: Results) -> datetime:
-    if run := results.run(since):
-        return run.time
+    from odd_core.exports.increments import end_of
+
+    if time := end_of(since, results):
+        return time
     try:
         time = datetime.fromisoformat(since)
     except ValueError:
@@ -92,13 +101,16 @@ def _time_of(since: str, results: Results) -> datetime:
 
 
 def _write(rows: Iterable[Row], corrected: CorrectedResults, format: Format, to: str | None) -> Counter[str]:
-    from odd_core.exports import datasets, schema, tables
+    from odd_core.exports import datasets, schema, tables, yolo
 
     if format is Format.YOLO:
         assert to is not None
-        return datasets.write_yolo(rows, corrected, to)
+        left_out, without_image = yolo.write_yolo(rows, corrected, to)
+        for cause, number in without_image.items():
+            say(f"No image for {count(number, 'label file')}: the photo {cause}.")
+        return left_out
     with files.create(to) if to else nullcontext(sys.stdout.buffer) as out:
-        left_out: Counter[str] = Counter()
+        left_out = Counter()
         if format is Format.COCO:
             left_out = datasets.write_coco(rows, corrected, out)
         else:

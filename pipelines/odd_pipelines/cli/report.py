@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from odd_core.io import files
+from odd_core.io import files, outputs
 from odd_pipelines.cli.console import say
-from odd_pipelines.cli.pages import check_page_name
+from odd_pipelines.cli.outputs import Force, check_page
 
 
 def report(
@@ -15,13 +15,14 @@ def report(
         str | None,
         typer.Option(metavar="FILE.html", help="Write one file to pass on, which holds the best finds' pictures."),
     ] = None,
+    force: Force = False,
 ) -> None:
     """Rebuild the page that shows what was found."""
-    check_page_name(to, "--to")
+    check_page(to, "--to", outputs.REPORT, force)
 
     from odd_core.pages.report import render_report, write_report
     from odd_core.storage.results.corrected import CorrectedResults
 
     if to:
         files.write(to, render_report(CorrectedResults.open(results), standalone=True).encode())
-    say(f"Report: {to or write_report(results, force=True)}")
+    say(f"Report: {to or write_report(results, force=True, replace_any=force)}")

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from odd_core.io import files
+from odd_core.io import files, outputs
 from odd_core.pages.previews import clock
 from odd_core.retrieval.indexing.weights import Weights
 from odd_pipelines.cli.console import count, say
-from odd_pipelines.cli.pages import check_page_name
+from odd_pipelines.cli.outputs import Force, check_page
 from odd_pipelines.cli.tables import print_table
 
 if TYPE_CHECKING:
@@ -35,10 +35,11 @@ def search(
     weights: Annotated[Weights, typer.Option(help="What a visual word counts for.")] = Weights.FREQUENCY,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a hit.")] = False,
     page: Annotated[str | None, typer.Option(metavar="FILE.html", help="Also write a page of pictures.")] = None,
+    force: Force = False,
 ) -> None:
     """Find where a picture, or a part of it, appears in the indexed photos and clips."""
     sought = None if box is None else _parse_box(box)
-    check_page_name(page, "--page")
+    check_page(page, "--page", outputs.SEARCH_PAGE, force)
 
     from odd_core.retrieval.indexing.index import Index
     from odd_core.retrieval.indexing.scoring import Scoring

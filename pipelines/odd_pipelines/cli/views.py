@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from odd_core.io import files
+from odd_core.io import files, outputs
 from odd_core.machine import cores
 from odd_pipelines.cli.console import count, plain, say
-from odd_pipelines.cli.pages import check_page_name
+from odd_pipelines.cli.outputs import Force, check_output, check_page
 from odd_pipelines.cli.tables import print_table
 
 PAPERS_ANGLE = 47.0  # within which Vajda et al. found 80% of their objects
@@ -44,18 +44,22 @@ def views(
         str | None,
         typer.Option(metavar="FILE", help="The picture, or a model's page.", show_default="odd-views.png or .html"),
     ] = None,
+    force: Force = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Plan the reference photos to take around an object, or review those of a model."""
     if model is None and name is not None:
         raise typer.BadParameter("--object needs --model")
     if model is None:
-        _plan(angle or PAPERS_ANGLE, ring or not sphere, sphere or not ring, out or "odd-views.png", as_json)
+        out = out or "odd-views.png"
+        check_output(out, outputs.FIGURE, force)
+        _plan(angle or PAPERS_ANGLE, ring or not sphere, sphere or not ring, out, as_json)
     elif angle or ring or sphere:
         raise typer.BadParameter("--angle, --ring and --sphere plan new photos: leave out --model")
     else:
-        check_page_name(out, "--out")
-        _review(model, name, out or "odd-views.html", as_json)
+        out = out or "odd-views.html"
+        check_page(out, "--out", outputs.REFERENCES_PAGE, force)
+        _review(model, name, out, as_json)
 
 
 def _plan(angle: float, ring: bool, sphere: bool, out: str, as_json: bool) -> None:
