@@ -171,5 +171,5 @@ class _DetectAndStore(_Detect):
 
     def finish(self, header: RowHeader, result: "Examination") -> dict[str, Any]:
         assert header.content_hash
-        self._thumbnails.save(header.content_hash, result)
+        self._thumbnails.save(header.content_hash, result, header.photo)
         return to_values(result)

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
-from odd_core.duplicates.stored import PAGE, load_groups
+from odd_core.duplicates.stored import GROUPS, PAGE, load_groups
 from odd_core.duplicates.types import Group, Kind
-from odd_core.io import files
+from odd_core.io import files, outputs
 from odd_pipelines.cli import options
 from odd_pipelines.cli.console import count, say
+from odd_pipelines.cli.outputs import Force, check_output
 from odd_pipelines.cli.tables import print_table
 
 
@@ -20,6 +21,7 @@ def duplicates(
     out: Annotated[
         str | None, typer.Option(metavar="DIR", help="Where the groups and their page go.", show_default="the index")
     ] = None,
+    force: Force = False,
     runner: options.Runner = None,
     workers: options.Workers = None,
     beam_args: options.BeamArgs = None,
@@ -32,6 +34,8 @@ def duplicates(
     from odd_pipelines.duplicates import DuplicatesJob, add_duplicates
 
     job = DuplicatesJob(files.absolute(index), files.absolute(out or index))
+    check_output(files.join(job.out, GROUPS), outputs.DUPLICATE_GROUPS, force)
+    check_output(files.join(job.out, PAGE), outputs.DUPLICATES_PAGE, force)
     with progress.watch():
         run(lambda pipeline: add_duplicates(pipeline, job), Launch(runner, workers, beam_args), job.paths)
     groups = load_groups(job.out)
