@@ -1,10 +1,12 @@
-"""Fixtures for all tests: the storage emulator, the shared photos and the command line."""
+"""Fixtures for all tests: the storage servers, the shared photos and the command line."""
 
+import os
 import socket
 import subprocess
 import sys
 import time
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -20,57 +22,95 @@ def shared_photos():
     return SHARED_PHOTOS
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_aws_account():
+    """Hide the developer's AWS settings, and keep boto3 from asking a metadata service for any."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CREDENTIAL_FILE", "BOTO_CONFIG"):
+            patch.setenv(name, os.devnull)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        yield
+
+
 @pytest.fixture(scope="session")
 def emulator(tmp_path_factory):
     """The address of a Cloud Storage emulator in a process of its own, which subprocesses inherit."""
+    command = ["gcp_storage_emulator", "start", "-M", "-q"]
+    with _server(command, "STORAGE_EMULATOR_HOST", tmp_path_factory.mktemp("emulator") / "log") as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def s3_log(tmp_path_factory):
+    """The S3 server's log, which has a line a request."""
+    return tmp_path_factory.mktemp("s3") / "log"
+
+
+@pytest.fixture(scope="session")
+def s3_server(s3_log):
+    """Like `emulator`, for moto's S3 server."""
+    with _server(["moto.server"], "AWS_ENDPOINT_URL", s3_log) as address, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ACCESS_KEY_ID", "dummy")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
+        yield address
+
+
+@contextmanager
+def _server(module_and_args, variable, log):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command = [
-        sys.executable,
-        "-m",
-        "gcp_storage_emulator",
-        "start",
-        "-H",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "-M",
-        "-q",
-    ]
+    command = [sys.executable, "-m", *module_and_args, "-H", "127.0.0.1", "--port", str(port)]
     with (
-        subprocess.Popen(command, cwd=tmp_path_factory.mktemp("emulator")) as server,
+        log.open("w") as output,
+        subprocess.Popen(command, cwd=log.parent, stdout=output, stderr=output) as server,
         pytest.MonkeyPatch.context() as patch,
     ):
         try:
-            _wait_for(port, server)
-            patch.setenv("STORAGE_EMULATOR_HOST", f"http://127.0.0.1:{port}")
-            yield f"http://127.0.0.1:{port}"
+            assert answers(server, "127.0.0.1", port), log.read_text()
+            patch.setenv(variable, f"http://127.0.0.1:{port}")
+            yield os.environ[variable]
         finally:
             server.kill()
 
 
-def _wait_for(port, server):
+def answers(server, host, port):
+    """Wait until a server listens, or its process has ended."""
     while server.poll() is None:
         with socket.socket() as client:
-            if client.connect_ex(("127.0.0.1", port)) == 0:
-                return
+            if client.connect_ex((host, port)) == 0:
+                return True
         time.sleep(0.05)
-    pytest.fail("the storage emulator did not start")
+    return False
 
 
-@pytest.fixture
-def bucket(emulator):
-    """The gs:// URL of a new, empty bucket."""
-    from google.cloud import storage
+def new_bucket(request, scheme):
+    """The URL of a new, empty bucket, in "gs" or "s3"."""
+    name = f"b{uuid.uuid4().hex}"
+    if scheme == "gs":
+        from google.cloud import storage
 
-    return f"gs://{storage.Client(project='test').create_bucket(f'b{uuid.uuid4().hex}').name}"
+        request.getfixturevalue("emulator")
+        storage.Client(project="test").create_bucket(name)
+    else:
+        import boto3
+
+        boto3.client("s3", endpoint_url=request.getfixturevalue("s3_server")).create_bucket(Bucket=name)
+    return f"{scheme}://{name}"
 
 
-@pytest.fixture(params=["disk", "bucket"])
+@pytest.fixture(params=["gs", "s3"])
+def bucket(request):
+    """A new, empty bucket: the test runs once in Cloud Storage and once in S3."""
+    return new_bucket(request, request.param)
+
+
+@pytest.fixture(params=["disk", "gs", "s3"])
 def folder(request, tmp_path):
-    """An empty folder as a str: the test runs once on a disk and once in a bucket."""
-    return str(tmp_path) if request.param == "disk" else f"{request.getfixturevalue('bucket')}/folder"
+    """An empty folder as a str: the test runs on a disk and in both kinds of bucket."""
+    return str(tmp_path) if request.param == "disk" else f"{new_bucket(request, request.param)}/folder"
 
 
 @pytest.fixture

@@ -1,34 +1,56 @@
-"""Files on local disks and in gs:// buckets, behind one set of functions. Every failure is a `StorageError`."""
+"""Files on disks and in gs:// and s3:// buckets, behind one set of functions. Every failure is a `StorageError`."""
 
 import itertools
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from odd_core.io.buckets import SCHEME, Buckets
+from odd_core.io.buckets import SCHEMES, Buckets
 from odd_core.io.disks import Disks
 from odd_core.io.filesystem import FileInfo, FileSystem, MissingFileError, StorageError
+from odd_core.io.object_store import split
 
+FILE_SCHEME = "file://"
 _BUCKETS, _DISKS = Buckets(), Disks()
 
 
 def is_remote(path: str) -> bool:
-    return path.startswith(SCHEME)
+    """Whether the path is in a bucket."""
+    return path.startswith(SCHEMES)
+
+
+def plain(path: str) -> str:
+    """A path without file://. As in a bucket's URL, the rest is taken as it is written, with no %-escapes."""
+    if path.startswith(FILE_SCHEME) and not os.path.isabs(path.removeprefix(FILE_SCHEME)):  # noqa: PTH117
+        raise StorageError(f"{path}: {FILE_SCHEME} must be followed by an absolute path, as in file:///mnt/photos")
+    return path.removeprefix(FILE_SCHEME)
+
+
+class _FileUrls:
+    """`Disks` for file:// paths. What it returns has plain ones, so that a file has one name however it was given."""
+
+    def __getattr__(self, name: str) -> Any:
+        return lambda path, *args, **options: getattr(_DISKS, name)(plain(path), *args, **options)
 
 
 def _system(path: str) -> FileSystem:
     if is_remote(path):
+        if not split(path)[0]:
+            raise StorageError(f"{path}: the bucket's name is missing")
         return _BUCKETS
+    if path.startswith(FILE_SCHEME):
+        return _FileUrls()
     if not path:  # An unset shell variable must not mean the working directory.
         raise StorageError("a path is empty")
     if "://" in path:
-        raise StorageError(f"{path}: only local paths and {SCHEME} are supported")
+        raise StorageError(f"{path}: only local paths, {', '.join(SCHEMES)} and {FILE_SCHEME} are supported")
     return _DISKS
 
 
 def join(folder: str, *names: str) -> str:
-    return "/".join([folder.rstrip("/"), *names])
+    # Stripped of its slashes, a bare gs:// would be a local folder.
+    return "/".join([folder if folder in SCHEMES else folder.rstrip("/"), *names])
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -78,7 +100,7 @@ def write(path: str, data: bytes, durable: bool = True) -> None:
 
 def write_new(path: str, data: bytes) -> None:
     """Write one of many small files into a new folder. Three times as quick as `write` on a disk, but not atomic."""
-    _BUCKETS.write(path, data, durable=False) if is_remote(path) else _DISKS.write_new(path, data)
+    _BUCKETS.write(path, data, durable=False) if is_remote(path) else _DISKS.write_new(plain(path), data)
 
 
 def create(path: str) -> AbstractContextManager[BinaryIO]:

@@ -32,7 +32,9 @@ class Scratch:
         try:
             files.write(path, data, durable=False)
         except StorageError as error:
-            raise StorageError(f"{self.output}: cannot be written{str(error).removeprefix(path)}") from error
+            raise StorageError(
+                f"{self.output}: cannot be written{str(error).removeprefix(files.plain(path))}"
+            ) from error
         return path
 
     def clear(self) -> None:
@@ -44,4 +46,4 @@ class Scratch:
             list(pool.map(files.delete, stale))
         if not files.is_remote(self.folder):
             with suppress(OSError):
-                Path(self.folder).rmdir()
+                Path(files.plain(self.folder)).rmdir()

@@ -87,7 +87,8 @@ def leave_out_connectors() -> None:
 
     They take a third of its import, and most of it with the `dataflow` extra. Beam treats them as not installed.
     """
-    for module in ("apache_beam.io.gcp.gcsfilesystem", "apache_beam.io.gcp.bigquery", "pymongo", "bson"):
+    connectors = ("gcp.gcsfilesystem", "gcp.bigquery", "aws.s3filesystem")
+    for module in (*(f"apache_beam.io.{name}" for name in connectors), "pymongo", "bson"):
         sys.modules.setdefault(module, None)  # type: ignore[arg-type]
 
 

@@ -1,10 +1,13 @@
 import os
+import random
 from pathlib import Path
 
 import pytest
 
 from odd_core.io import files
+from odd_core.io.buckets import RangeReader
 from odd_core.io.filesystem import MissingFileError, StorageError
+from odd_core.io.object_store import PART_BYTES
 
 
 def names(folder, **options):
@@ -50,9 +53,44 @@ def test_walk_skips_whole_folders_and_keeps_to_its_own(folder):
     assert files.contents(f"{folder}/absent") == []
 
 
-def test_a_missing_bucket_is_named(emulator):
-    with pytest.raises(StorageError, match="gs://absent: no such bucket"):
-        files.contents("gs://absent/photos")
+def test_append_makes_a_file_and_adds_to_it(folder):
+    for part in (b"one", b"two"):
+        files.append(f"{folder}/log", part)
+    assert files.read(f"{folder}/log") == b"onetwo"
+
+
+@pytest.mark.parametrize("size", [0, PART_BYTES + 1000])
+def test_empty_and_large_files_come_back_whole(folder, size):
+    data = random.Random(0).randbytes(size)
+    files.write(f"{folder}/a", data)
+    assert files.read(f"{folder}/a") == data
+
+
+def test_a_range_of_an_object_is_read(bucket):
+    files.write(f"{bucket}/a", b"0123456789")
+    reader = RangeReader(files.stat(f"{bucket}/a"))
+    assert (reader.read(2), reader.seek(-3, os.SEEK_END), reader.read(9), reader.read()) == (b"01", 7, b"789", b"")
+
+
+def test_a_missing_bucket_is_named_and_an_empty_one_is_no_error(bucket):
+    assert list(files.walk(bucket)) == []
+    with pytest.raises(StorageError, match=f"^{bucket}-absent: no such bucket"):
+        files.contents(f"{bucket}-absent/photos")
+
+
+@pytest.mark.parametrize("scheme", ["gs://", "s3://"])
+def test_a_url_without_a_bucket_is_refused(scheme):
+    with pytest.raises(StorageError, match="name is missing"):
+        files.read(files.join(scheme, "a"))
+
+
+def test_a_file_url_is_the_same_file_as_its_path(tmp_path):
+    path = str(tmp_path / "é 100%20.jpg")
+    files.write(f"file://{path}", b"one")
+    assert files.absolute(f"file://{path}") == path
+    assert list(files.walk(f"file://{tmp_path}")) == [files.stat(f"file://{path}")] == [files.stat(path)]
+    with pytest.raises(StorageError, match="must be followed by an absolute path"):
+        files.read("file://nas/photos/a.jpg")
 
 
 def test_links_are_followed_without_loops_or_doubles(tmp_path):
