@@ -4,7 +4,7 @@ import hashlib
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,8 +22,7 @@ class NotCompiledError(Exception):
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` to machine code that is cached on disk and runs without the GIL."""
     compiled = _compiler()(function)
-    # numba checks only a kernel's own file, and would keep old code after a change to one that it calls.
-    compiled._cache._cache_file._source_stamp = _fingerprint(function.__module__)
+    compiled._cache = _DiskCache(function)
     return compiled
 
 
@@ -56,7 +55,57 @@ def _compiler() -> Any:
 
     event.register("numba:compile", Listener())
     # Without forceinline, the run that compiles rounds differently from the runs that load the cache.
-    return numba.njit(cache=True, nogil=True, fastmath=True, forceinline=True, error_model="numpy")
+    return numba.njit(nogil=True, fastmath=True, forceinline=True, error_model="numpy")
+
+
+class _DiskCache:
+    """A kernel's code in NUMBA_CACHE_DIR or else beside its source, and after that in the user's cache folder.
+
+    numba's own cache uses only the first folder that it can write, and so ignores the kernels in a read-only image.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._folders = [cache_type(function) for cache_type in _cache_types()]
+        self.cache_path = self._folders[0].cache_path
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        for folder in self._folders:
+            with suppress(OSError):
+                if (code := folder.load_overload(signature, context)) is not None:
+                    return code
+        return None
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        for folder in self._folders:
+            with suppress(OSError):
+                folder.save_overload(signature, code)
+                return
+
+
+@cache
+def _cache_types() -> list[Any]:
+    """numba's cache for each of the two folders, whether or not it can be written."""
+    from numba.core import caching, config
+
+    def cache_type(located_by: Any) -> Any:
+        class Locator(located_by):
+            @classmethod
+            def from_function(cls, function: Callable[..., Any], file: str) -> Any:
+                locator = cls(function, file)
+                # numba checks only a kernel's own file, and would keep old code after a change to one that it calls.
+                locator.get_source_stamp = lambda: _fingerprint(function.__module__)
+                return locator
+
+        class Implementation(caching.CompileResultCacheImpl):
+            _locator_classes = [Locator]  # noqa: RUF012
+
+        class Cache(caching.FunctionCache):
+            _impl_class = Implementation
+
+        return Cache
+
+    first = caching.UserProvidedCacheLocator if vars(config)["CACHE_DIR"] else caching.InTreeCacheLocator
+    return [cache_type(first), cache_type(caching.UserWideCacheLocator)]
 
 
 @cache

@@ -1,4 +1,5 @@
 import importlib
+import os
 import subprocess
 import sys
 
@@ -60,6 +61,26 @@ def test_a_cached_kernel_follows_a_change_in_one_that_it_calls(tmp_path):
     for value in (1, 22):
         (tmp_path / "inner.py").write_text(define.format("", "inner", value))
         assert int(subprocess.check_output([sys.executable, "-c", script])) == value
+
+
+@pytest.mark.parametrize(("cache_dir", "home_is_writable"), [("image/cache", False), ("", True)])
+def test_kernels_in_a_read_only_folder_are_used(tmp_path, cache_dir, home_is_writable):
+    image, home = tmp_path / "image", tmp_path / "home"
+    image.mkdir()
+    home.mkdir()
+    (image / "baked.py").write_text("from odd_core.kernels import kernel\n@kernel\ndef same(x):\n    return x\n")
+    variables = {"NUMBA_CACHE_DIR": cache_dir, "PYTHONPATH": str(image), "HOME": str(home), "XDG_CACHE_HOME": str(home)}
+    unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []  # Root writes anywhere.
+
+    def compilations(calls):
+        script = f"from baked import same; {calls}; print(same.stats.cache_misses.total())"
+        command = [*unprivileged, sys.executable, "-c", script]
+        return int(subprocess.check_output(command, cwd=tmp_path, env=os.environ | variables))
+
+    assert compilations("same(1)") == 1
+    subprocess.run(["chmod", "-R", "a-w", image if home_is_writable else tmp_path], check=True)
+    assert compilations("same(1), same(0.5)") == 1
+    assert compilations("same(1), same(0.5)") == (0 if home_is_writable else 1)
 
 
 def test_compiling_is_announced_once_and_can_be_refused(tmp_path, monkeypatch):
