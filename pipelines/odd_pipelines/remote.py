@@ -1,4 +1,4 @@
-"""Runs a pipeline on a cluster, whose workers share nothing with this process but a bucket."""
+"""Runs a pipeline on a cluster, whose workers share nothing with this process but buckets and shared disks."""
 
 import sys
 import tempfile
@@ -15,6 +15,7 @@ from apache_beam.options.pipeline_options import (
     PipelineOptions,
     PortableOptions,
     SetupOptions,
+    SparkRunnerOptions,
     StandardOptions,
     TestOptions,
     WorkerOptions,
@@ -23,8 +24,10 @@ from apache_beam.runners.runner import PipelineResult, create_runner
 
 from odd_core.errors import OddError
 from odd_core.io import files
+from odd_pipelines import shared_disks
 from odd_pipelines.failures import users_error
 from odd_pipelines.shipping import pack_wheel
+from odd_pipelines.workers import prepare_workers
 
 JOBS_PAGE = "https://console.cloud.google.com/dataflow/jobs"
 TEMP_FOLDER = ".odd-temp"  # hidden, so that listings of the bucket pass over it
@@ -44,8 +47,9 @@ def run_remotely(
     runner = _runner(options)
     if runner != "dataflow":  # whose import fails without its extra
         _refuse_unknown(options.view_as(StandardOptions).runner)
-    if not _works_in_this_process(options):
-        _refuse_local(paths)
+    if options.view_as(StandardOptions).no_wait_until_finish:
+        _refuse_leaving_early(options)
+    shared = [] if _works_in_this_process(options) else shared_disks.survey(paths)
     if runner == "dataflow":
         _prepare_dataflow(options, output=paths[-1])
     elif runner == "flink" and (workers := options.view_as(WorkerOptions).max_num_workers):
@@ -57,6 +61,7 @@ def run_remotely(
             setup.extra_packages = [*(setup.extra_packages or ()), pack_wheel(staging)]
         pipeline = _new_pipeline(options)
         build(pipeline)
+        prepare_workers(pipeline, shared)
         try:
             result = pipeline.run()
             _report_submission(result, options)
@@ -75,8 +80,28 @@ def _runner(options: PipelineOptions) -> str:
 def _works_in_this_process(options: PipelineOptions) -> bool:
     """Whether Beam runs the workers as threads of the launcher, which is its default for a cluster it starts itself."""
     runner, environment = _runner(options), options.view_as(PortableOptions).environment_type
-    own_flink = runner == "flink" and options.view_as(FlinkRunnerOptions).flink_master in ("[local]", "[auto]")
-    return runner != "dataflow" and (environment == "LOOPBACK" if environment else runner == "prism" or own_flink)
+    return runner != "dataflow" and (environment == "LOOPBACK" if environment else _starts_own_cluster(options))
+
+
+def _starts_own_cluster(options: PipelineOptions) -> bool:
+    match _runner(options):
+        case "flink":
+            return options.view_as(FlinkRunnerOptions).flink_master in ("[local]", "[auto]")
+        case "spark":
+            return options.view_as(SparkRunnerOptions).spark_master_url.startswith("local")
+    return _runner(options) == "prism"
+
+
+def _starts_own_job_server(options: PipelineOptions) -> bool:
+    """Whether the job runs under a server that Beam starts here, and stops when the launcher exits."""
+    if endpoint := options.view_as(PortableOptions).job_endpoint:
+        return endpoint == "embed"
+    match _runner(options):
+        case "flink":
+            return _starts_own_cluster(options) or not options.view_as(FlinkRunnerOptions).flink_submit_uber_jar
+        case "spark":
+            return not options.view_as(SparkRunnerOptions).spark_submit_uber_jar
+    return _runner(options) == "prism"
 
 
 def _starts_stock_workers(options: PipelineOptions) -> bool:
@@ -97,10 +122,14 @@ def _refuse_unknown(runner: str) -> None:
         raise OddError(f"there is no runner {runner}; try FlinkRunner, DataflowRunner or PortableRunner") from None
 
 
-def _refuse_local(paths: Sequence[str]) -> None:
-    for path in paths:
-        if not files.is_remote(path):
-            raise OddError(f"{path} is on this machine, where the cluster's workers cannot reach it: use a gs:// path")
+def _refuse_leaving_early(options: PipelineOptions) -> None:
+    if _works_in_this_process(options):
+        cause = "its LOOPBACK workers are part of this command. Choose another --environment_type"
+    elif _starts_own_job_server(options):
+        cause = "its job server is started by this command. Use --job_endpoint, or on Flink --flink_submit_uber_jar"
+    else:
+        return
+    raise OddError(f"--no_wait_until_finish would end the job, since {cause}")
 
 
 def _prepare_dataflow(options: PipelineOptions, output: str) -> None:
@@ -109,9 +138,10 @@ def _prepare_dataflow(options: PipelineOptions, output: str) -> None:
     cloud = options.view_as(GoogleCloudOptions)
     if not (cloud.project and cloud.region):
         raise OddError("Dataflow needs --project and --region")
-    for location in (cloud.temp_location, cloud.staging_location):
-        _refuse_local([location] if location else [])
-    if not (cloud.temp_location or cloud.staging_location):
+    locations = [location for location in (cloud.temp_location, cloud.staging_location) if location]
+    if not all(location.startswith("gs://") for location in locations or [output]):
+        raise OddError("Dataflow keeps its own files in Cloud Storage: give a gs:// path as --temp_location")
+    if not locations:
         bucket = "/".join(output.split("/")[:3])
         cloud.temp_location = files.join(bucket, TEMP_FOLDER)
     # By default each core gets a process, and so a copy of the model. Our threads can share one.

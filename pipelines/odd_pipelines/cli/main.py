@@ -3,13 +3,14 @@
 import gc
 import importlib
 import io
-import os
 import sys
 
 import typer
 
 from odd_core import kernels
 from odd_core.errors import OddError
+from odd_core.machine import tune_libraries
+from odd_pipelines import shared_disks
 from odd_pipelines.cli import console
 from odd_pipelines.cli.options import Command, CommandGroup, PipelineCommand
 from odd_pipelines.runner import leave_out_connectors
@@ -62,6 +63,7 @@ def run(args: list[str]) -> None:
     """Run one command line, ending in `SystemExit`."""
     kernels.on_compile = lambda: console.say(_COMPILING)
     try:
+        args = shared_disks.declare(args)
         build_app([name for name in args[:1] if name in COMMANDS] or COMMANDS)(args, prog_name="odd")
     except OddError as error:
         console.fail(error)
@@ -69,12 +71,7 @@ def run(args: list[str]) -> None:
 
 
 def main(argv: list[str] | None = None) -> None:
-    # Workers already fill the cores. The libraries read these when first imported.
-    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(variable, "1")
-    # Blocks this large go back to the system when freed; smaller ones stay with each thread that decoded a huge photo.
-    os.environ.setdefault("PILLOW_BLOCK_SIZE", "64m")
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own keeps what each thread has freed.
+    tune_libraries()
     # Imports make many objects and little garbage, so looking for it often only slows start-up and exit.
     gc.set_threshold(100_000, 20, 100)
     args = sys.argv[1:] if argv is None else argv
