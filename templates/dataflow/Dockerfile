@@ -19,8 +19,9 @@ ENV NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES="" NUMBA_CACHE_DIR=/var/cache/od
 COPY templates/dataflow/compile-kernels.sh templates/dataflow/launcher.py ./
 RUN sh compile-kernels.sh
 
-# Workers already fill the cores.
-ENV OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1
+# odd_core.machine.LIBRARY_SETTINGS, for pipelines that the odd command does not launch.
+ENV OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1
+ENV PILLOW_BLOCK_SIZE=67108864 ARROW_DEFAULT_MEMORY_POOL=system
 # Beam's entry point would otherwise make a new environment for each worker.
 ENV RUN_PYTHON_SDK_IN_DEFAULT_ENVIRONMENT=1
 ENV FLEX_TEMPLATE_PYTHON_PY_FILE=/template/launcher.py

@@ -1,12 +1,15 @@
 #!/usr/bin/env bash
-# Once a project: the APIs, a repository for the image, and two service accounts with the least that they need.
+# Sets up a project: the APIs, a repository for the image, and two service accounts with the least that they need.
+# It keeps what exists, so run it again after a failure or for another bucket.
 set -euo pipefail
 source "$(dirname "$0")/settings.sh"
 
 gcloud services enable {dataflow,compute,storage,artifactregistry,cloudscheduler}.googleapis.com
-gcloud artifacts repositories create odd --location "$REGION" --repository-format docker
-gcloud iam service-accounts create odd-worker
-gcloud iam service-accounts create odd-scheduler
+gcloud artifacts repositories describe odd --location "$REGION" &> /dev/null ||
+    gcloud artifacts repositories create odd --location "$REGION" --repository-format docker
+for account in "$WORKER" "$SCHEDULER"; do
+    gcloud iam service-accounts describe "$account" &> /dev/null || gcloud iam service-accounts create "${account%@*}"
+done
 
 # The launcher and the workers. They can read the photos but not change them.
 as_worker=(--member "serviceAccount:$WORKER" --role)

@@ -7,12 +7,17 @@ set -euo pipefail
 here=$(dirname "$0")
 source "$here/settings.sh"
 
-gcloud scheduler jobs create http odd-tag \
+if gcloud scheduler jobs describe odd-tag --location "$REGION" &> /dev/null; then
+    action=update headers=--update-headers
+else
+    action=create headers=--headers
+fi
+gcloud scheduler jobs "$action" http odd-tag \
     --location "$REGION" \
     --schedule "${SCHEDULE:-0 */6 * * *}" \
     --uri "https://dataflow.googleapis.com/v1b3/projects/$PROJECT/locations/$REGION/flexTemplates:launch" \
     --http-method POST \
-    --headers Content-Type=application/json \
+    "$headers" Content-Type=application/json \
     --message-body "$(envsubst < "$here/tag-request.json")" \
     --oauth-service-account-email "$SCHEDULER" \
     --max-retry-attempts 0

@@ -1,4 +1,5 @@
-# Tags new photos every hour on the cluster of cluster.yaml. Replace ODD_IMAGE, PHOTO_BUCKET and WORK_BUCKET.
+# Tags new photos every hour on the cluster of cluster.yaml. Replace ODD_IMAGE, KUBECTL_IMAGE, PHOTO_BUCKET and WORK_BUCKET.
+# Each round restarts that cluster, so run nothing else on it.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
@@ -9,12 +10,22 @@ spec:
   jobTemplate:
     spec:
       backoffLimit: 0  # the next round picks up what this one left
+      activeDeadlineSeconds: 10800  # or a round that hangs would hold back all later ones
       template:
         metadata:
           labels: {app: odd}
         spec:
           serviceAccountName: flink
           restartPolicy: Never
+          # A session cluster loses metaspace to every Beam job, until it takes no more (apache/beam#25510, #32372).
+          # The restart also ends the Flink job of a round that ran out of time.
+          initContainers:
+            - name: restart-flink
+              image: &kubectl KUBECTL_IMAGE  # any with kubectl as its entry point, within one minor version of your Kubernetes
+              args: [delete, pods, "--selector=app=odd,type=flink-native-kubernetes"]
+            - name: wait-for-flink
+              image: *kubectl
+              args: [rollout, status, deployment/odd, --timeout=10m]
           containers:
             - name: launcher
               image: ODD_IMAGE

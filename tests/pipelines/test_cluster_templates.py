@@ -1,15 +1,18 @@
 """The files in templates/dataflow and templates/flink agree with each other and with the command line."""
 
 import json
+import os
 import re
 import runpy
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 import typer.main
 import yaml
 
+from odd_core.machine import LIBRARY_SETTINGS
 from odd_pipelines.cli.main import build_app
 from odd_pipelines.runner import split_beam_args
 
@@ -64,6 +67,13 @@ def test_every_parameter_reaches_its_command(launcher, command):
     assert (values["runner"], list(values["beam_args"])) == ("DataflowRunner", ["--job_name=odd"])
 
 
+@pytest.mark.parametrize("score", ["0", "0.0", "0.01", ".049", "0.05", ".5", "0.50", "0.999", "1", "1.0", "1.01", "2"])
+def test_the_form_accepts_the_scores_that_the_command_does(score):
+    (pattern,) = METADATA["min_score"]["regexes"]
+    with nullcontext() if re.fullmatch(pattern, score) else pytest.raises(typer.BadParameter):
+        assert parsed("tag", "p", "--model=m", "--out=o", f"--min-score={score}")["min_score"] == float(score)
+
+
 def test_a_false_switch_and_an_empty_parameter_are_left_out(launcher):
     arguments = ["--command=index", "--photos=gs://b", "--index=gs://b/i", "--videos=false", "--model=", "--only_new="]
     assert launcher["command_line"](arguments) == ["index", "gs://b", "--index=gs://b/i"]
@@ -97,6 +107,46 @@ def test_the_image_and_both_sets_of_pins_have_one_beam_version():
 @pytest.mark.parametrize("script", sorted(DATAFLOW.glob("*.sh")), ids=lambda path: path.name)
 def test_the_scripts_parse(script):
     assert subprocess.run(["bash", "-n", script]).returncode == 0
+
+
+# Like the real one, it refuses to create what exists, and to describe or update what does not.
+GCLOUD = """#!/bin/sh
+name=$4; [ "$4" = http ] && name=$5
+made="$(dirname "$0")/made-${name%@*}"
+case $3 in
+    create) [ ! -e "$made" ] && touch "$made" ;;
+    describe | update) [ -e "$made" ] ;;
+esac
+"""
+
+
+def test_the_scripts_can_be_run_again(tmp_path):
+    for name, text in {"gcloud": GCLOUD, "envsubst": "#!/bin/sh\ncat"}.items():
+        (tmp_path / name).write_text(text)
+        (tmp_path / name).chmod(0o755)
+    settings = dict.fromkeys(["PROJECT", "REGION", "PHOTO_BUCKET", "WORK_BUCKET"], "x")
+    for script in ["roles.sh", "schedule.sh"] * 2:
+        subprocess.run([DATAFLOW / script], env=settings | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}, check=True)
+    made = {path.name.removeprefix("made-") for path in tmp_path.glob("made-*")}
+    assert made == {"odd", "odd-worker", "odd-scheduler", "odd-tag"}
+
+
+def test_the_image_has_the_commands_settings():
+    lines = re.findall(r"^ENV (.*)", (DATAFLOW / "Dockerfile").read_text(), re.MULTILINE)
+    assert dict(setting.split("=") for line in lines for setting in line.split()).items() >= LIBRARY_SETTINGS.items()
+
+
+def test_flinks_workers_and_rounds_are_bounded():
+    cluster, _ = yaml.safe_load_all((FLINK / "cluster.yaml").read_text())
+    resources = cluster["spec"]["taskManager"]["podTemplate"]["spec"]["containers"][1]["resources"]
+    assert resources["limits"] == resources["requests"]
+    job = yaml.safe_load((FLINK / "schedule.yaml").read_text())["spec"]["jobTemplate"]["spec"]
+    assert job["activeDeadlineSeconds"] > 0
+    restart, wait = (container["args"] for container in job["template"]["spec"]["initContainers"])
+    name = cluster["metadata"]["name"]
+    assert f"--selector=app={name},type=flink-native-kubernetes" in restart
+    assert f"deployment/{name}" in wait
+    assert "type" not in job["template"]["metadata"]["labels"]  # or the round would delete its own pod
 
 
 def test_the_flink_schedule_is_a_valid_command_for_its_cluster():
