@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
+HELPERS = Path(__file__).with_name("helpers")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -24,9 +25,9 @@ class Installation:
     environment: Path
     cwd: Path
 
-    def start(self, program, *args, pythonpath="", **options):
+    def start(self, program, *args, **options):
         path = f"{self.environment / 'bin'}{os.pathsep}{os.environ['PATH']}"
-        variables = os.environ | {"PATH": path, "PYTHONPATH": str(pythonpath), "NO_GCE_CHECK": "true"}
+        variables = os.environ | {"PATH": path, "PYTHONPATH": str(HELPERS), "NO_GCE_CHECK": "true"}
         return subprocess.Popen([program, *map(str, args)], cwd=self.cwd, env=variables, text=True, **options)
 
     def run(self, program, *args, code=0):

@@ -77,6 +77,12 @@ def test_a_missing_region_is_one_line(dataflow):
     )
 
 
+def test_results_in_s3_need_a_temp_location(dataflow):
+    job = "detect", *(word.replace("gs://", "s3://") for word in DETECT), *OFFLINE
+    assert "give a gs:// path as --temp_location" in dataflow.odd(*job, code=1).stderr
+    assert dataflow.odd(*job, TEMP).stderr == VALID
+
+
 def scheduled_request():
     settings = {"PHOTO_BUCKET": "photos", "WORK_BUCKET": "work", "IMAGE": "odd:1", "WORKER": "worker@example.com"}
     return string.Template((TEMPLATES / "tag-request.json").read_text()).substitute(settings)

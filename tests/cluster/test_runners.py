@@ -1,14 +1,13 @@
-"""Workers in processes of their own, sharing only a bucket with the launcher, give the local run's output."""
+"""Workers in processes of their own, sharing only storage with the launcher, give the local run's output."""
 
 import json
 import os
 import signal
-import socket
 import subprocess
+import tempfile
 import time
-import uuid
 from collections import Counter
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,69 +15,87 @@ import pytest
 
 from odd_core.io import files
 from odd_core.storage.results import Results
-from tests.cluster.conftest import BUILD
+from tests.cluster.conftest import BUILD, HELPERS
+from tests.conftest import answers, new_bucket
 from tests.pictures import encode, scene, texture
 
 JOB_PORT, POOL_PORT = 8073, 50000  # free, since the namespace is ours
+HOSTS = ("10.0.1.2", "10.0.2.2")
 OBJECTS = {"soda": texture(1), "mug": texture(2), "book": texture(3)}
 SHOWN = [["soda"], ["mug", "book"], [], ["book"], ["soda", "mug", "book"], []]
-# For the pool's workers, so that a run small enough for the emulator stores rows well before its end.
-SMALL_SEGMENTS = "from odd_transforms import segments; segments.SegmentWriter.__init__.__defaults__ = (5, 30.0)"
 
 
 @dataclass(frozen=True)
 class Cluster:
     options: list[str]
-    pool: subprocess.Popen | None = None  # the workers' parent
+    scheme: str
+    pools: tuple[subprocess.Popen, ...] = ()  # the workers' parents
     retries: bool = False
 
 
 @contextmanager
-def serving(wheel, port, *command, **options):
-    with wheel.start(*command, start_new_session=True, **options) as server:
+def serving(wheel, host, port, *command):
+    with wheel.start(*command, start_new_session=True) as server:
         try:
-            while server.poll() is None:
-                with socket.socket() as client:
-                    if client.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
-            assert server.poll() is None, f"{command} did not start"
+            assert answers(server, host, port), f"{command} did not start"
             yield server
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(server.pid, signal.SIGKILL)
 
 
+@pytest.fixture(scope="module")
+def disks():
+    """A folder with the disks "everywhere" and "partly", which the second of `HOSTS` lacks."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("everywhere", "partly"):
+            Path(folder, name).mkdir()
+        yield Path(folder)
+
+
 @pytest.fixture(
     scope="module",
     params=["processes", *(pytest.param(name, marks=pytest.mark.cluster) for name in ("prism", "flink"))],
 )
-def cluster(request, wheel, emulator, tmp_path_factory):
+def cluster(request, wheel, s3_server, disks, tmp_path_factory):
     if request.param == "processes":
-        yield Cluster(["--workers=2", "--direct_running_mode=multi_processing"])
+        yield Cluster(["--workers=2", "--direct_running_mode=multi_processing"], "gs")
         return
     if request.param == "flink" and not os.environ.get("FLINK_JAR"):
         pytest.skip("FLINK_JAR names no job server")
-    pool_command = "python", "-m", "apache_beam.runners.worker.worker_pool_main", f"--service_port={POOL_PORT}"
-    workers = ["--environment_type=EXTERNAL", f"--environment_config=localhost:{POOL_PORT}"]
-    site = tmp_path_factory.mktemp("site")
-    (site / "sitecustomize.py").write_text(SMALL_SEGMENTS)
-    with serving(wheel, POOL_PORT, *pool_command, pythonpath=site) as pool:
+    pool = ["python", HELPERS / "pool.py"]
+    with ExitStack() as servers:
+
+        def serve(*args):
+            return servers.enter_context(serving(wheel, *args))
+
         if request.param == "flink":
             jar = f"--flink_job_server_jar={os.environ['FLINK_JAR']}"
             flink = ["--runner=FlinkRunner", "--flink_master=[local]", jar, "--number_of_execution_retries=3"]
-            yield Cluster([*flink, "--workers=2", *workers], pool, retries=True)
-        else:
-            with serving(wheel, JOB_PORT, BUILD / "prism", f"--job_port={JOB_PORT}", "--serve_http=false"):
-                yield Cluster(["--runner=PortableRunner", f"--job_endpoint=localhost:{JOB_PORT}", *workers], pool)
+            workers = ["--workers=2", "--environment_type=EXTERNAL", f"--environment_config=localhost:{POOL_PORT}"]
+            pools = (serve("127.0.0.1", POOL_PORT, *pool, "localhost", POOL_PORT),)
+            yield Cluster([*flink, *workers], "s3", pools, retries=True)
+            return
+        hidden = [str(tmp_path_factory.getbasetemp()), f"{tmp_path_factory.getbasetemp()} {disks / 'partly'}"]
+        pools = tuple(
+            serve(host, POOL_PORT, "bash", HELPERS / "host.sh", host, folders, *pool, host, POOL_PORT)
+            for host, folders in zip(HOSTS, hidden, strict=True)
+        )
+        serve("127.0.0.1", JOB_PORT, BUILD / "prism", f"--job_port={JOB_PORT}", "--serve_http=false")
+        addresses = ",".join(f"{host}:{POOL_PORT}" for host in HOSTS)
+        prism = ["--runner=two_pools.TwoPoolsRunner", f"--job_endpoint=localhost:{JOB_PORT}"]
+        yield Cluster([*prism, "--environment_type=EXTERNAL", f"--environment_config={addresses}"], "s3", pools)
+
+
+@pytest.fixture
+def bucket(request, cluster):
+    return new_bucket(request, cluster.scheme)
 
 
 @pytest.fixture(scope="module")
-def local(wheel, emulator):
+def local(request, wheel, cluster):
     """A bucket with references and photos, and what runs on this machine made of them."""
-    from google.cloud import storage
-
-    bucket = f"gs://{storage.Client(project='test').create_bucket(f'b{uuid.uuid4().hex}').name}"
+    bucket = new_bucket(request, cluster.scheme)
     for name, picture in OBJECTS.items():
         files.write(f"{bucket}/references/{name}/front.jpg", encode(picture))
     files.write(f"{bucket}/references/soda/object.toml", b'name = "Soda"\ntags = ["drink"]')
@@ -135,15 +152,49 @@ def test_detect_then_tag(wheel, cluster, local, local_tags, bucket):
 
 
 def test_index_and_duplicates(wheel, cluster, local, bucket):
-    def answers(index, *options):
+    def outputs(index, *options):
         wheel.odd("index", f"{local}/photos", "--index", index, *options)
         hits = wheel.odd("search", f"{local}/references/book/front.jpg", "--index", index, "--json").stdout
         return hits, wheel.odd("duplicates", "--index", index, "--json", *options).stdout
 
-    hits, groups = answers(f"{bucket}/local")
+    hits, groups = outputs(f"{bucket}/local")
     assert {json.loads(line)["photo"][-5] for line in hits.splitlines()[:3]} == {"1", "3", "4"}
     assert "copy.jpg" in groups
-    assert answers(f"{bucket}/remote", *cluster.options) == (hits, groups)
+    assert outputs(f"{bucket}/remote", *cluster.options) == (hits, groups)
+
+
+def test_both_hosts_work(wheel, cluster, local, bucket, s3_log):
+    if len(cluster.pools) < 2:
+        pytest.skip("one host")
+    wheel.odd("train", f"{local}/references", "--model", f"{bucket}/model.odd", *cluster.options)
+    requests = [line for line in s3_log.read_text().splitlines() if bucket.removeprefix("s3://") in line]
+    assert {line.split()[0] for line in requests} >= set(HOSTS)
+
+
+def test_a_shared_disk_must_be_on_every_host(wheel, cluster, local, disks):
+    if len(cluster.pools) < 2:
+        pytest.skip("one host")
+    for disk in disks.iterdir():
+        files.write(f"{disk}/photos/a.jpg", encode(scene(0, OBJECTS["soda"])[0]))
+
+    def detect(photos, results, code):
+        job = f"file://{disks}/{photos}", "--model", f"{local}/model.odd", "--out", f"file://{disks}/{results}"
+        return wheel.odd("detect", *job, *cluster.options, code=code).stderr
+
+    detect("everywhere/photos", "everywhere/results", code=0)
+    assert [row.photo for row in Results(f"{disks}/everywhere/results").rows()] == [f"{disks}/everywhere/photos/a.jpg"]
+    for photos, results in [("partly", "everywhere/results"), ("everywhere/photos", "partly/results")]:
+        assert detect(photos, results, code=1).splitlines()[-1].startswith(f"odd: {disks}/partly: the worker on ")
+
+
+def test_a_submitted_job_outlives_the_launcher(wheel, cluster, local, bucket):
+    if not any(option.startswith("--job_endpoint") for option in cluster.options):
+        pytest.skip("no job server of its own")
+    job = "train", f"{local}/references", "--model", f"{bucket}/model.odd", *cluster.options
+    assert wheel.odd(*job, "--no_wait_until_finish").stderr.endswith("The job was submitted.\n")
+    while not files.exists(f"{bucket}/model.odd"):
+        time.sleep(0.2)
+    assert files.read(f"{bucket}/model.odd") == files.read(f"{local}/model.odd")
 
 
 def test_a_workers_error_is_one_line(wheel, cluster, bucket):
@@ -152,7 +203,7 @@ def test_a_workers_error_is_one_line(wheel, cluster, bucket):
 
 
 def test_each_photo_has_one_row_after_a_worker_is_killed(wheel, cluster, local, bucket):
-    if cluster.pool is None:
+    if not cluster.pools:
         pytest.skip("no pool of workers")
     photos, results = {f"{bucket}/photos/{number}.jpg" for number in range(200)}, f"{bucket}/results"
     picture = encode(scene(0, OBJECTS["soda"])[0])
@@ -165,7 +216,8 @@ def test_each_photo_has_one_row_after_a_worker_is_killed(wheel, cluster, local, 
             while not files.contents(f"{results}/segments"):
                 assert launcher.poll() is None
                 time.sleep(0.1)
-            os.kill(max(workers_of(cluster.pool)), signal.SIGKILL)
+            for pool in cluster.pools:
+                os.kill(max(workers_of(pool)), signal.SIGKILL)
             if cluster.retries:
                 assert launcher.wait() == 0
         finally:
