@@ -87,7 +87,7 @@ def test_what_cannot_run_is_one_line_and_leaves_no_results(odd, tmp_path, model,
     for source, model_file, message in [
         (tmp_path / "absent", model, "absent: no such file or folder"),
         ("gs://absent/photos", model, "gs://absent: no such bucket"),
-        ("s3://bucket/photos", model, "only local paths and gs://"),
+        ("ftp://host/photos", model, "only local paths, gs://, s3:// and file://"),
         (photos, tmp_path / "absent.odd", "absent.odd"),
         (photos, damaged, "damaged.odd"),
     ]:

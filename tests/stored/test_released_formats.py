@@ -38,6 +38,7 @@ def test_a_released_model_results_and_index_still_work(odd, stored, tmp_path):
 
 
 @pytest.mark.skipif("ODD_WRITE_FORMAT" not in os.environ, reason="writes a new folder only on request")
+@pytest.mark.parametrize("bucket", ["gs"], indirect=True)
 def test_write_the_current_format(odd, bucket):
     """In a bucket, so that no path of this machine is stored."""
     inputs = {"references/mug.png": encode(MUG, "PNG"), "photos/mug.jpg": encode(PHOTO), "photos/empty.jpg": b""}

@@ -52,7 +52,8 @@ function card(find) {
     shape.setAttribute("points", points.join(" "));
     svg.append(shape);
   }
-  Object.assign(part(".photo"), { href: linkTo(find.path), title: find.path });
+  part(".photo").title = find.path;
+  if (!find.path.startsWith("s3://")) part(".photo").href = linkTo(find.path); // A browser cannot sign a request to S3.
   if (find.reference === null) {
     part(".reference").textContent = "Marked by you";
   } else {
