@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from odd_core.io.filesystem import FileInfo, MissingFileError, StorageError
-from odd_core.io.object_store import ConflictError, ObjectStore, split
+from odd_core.io.object_store import ObjectStore, split
 
 SCHEMES = ("gs://", "s3://")
 
@@ -54,14 +54,6 @@ class Buckets:
                 yield file
             with staged.open("rb") as finished:
                 store.upload(path, finished, staged.stat().st_size)
-
-    def append(self, path: str, data: bytes) -> None:
-        while True:
-            found = self.stat(path)
-            version, before = (found.version, self.read(path)) if found else (None, b"")
-            with suppress(ConflictError), _store(path) as store:
-                store.replace(path, before + data, version)
-                return
 
     def delete(self, path: str) -> None:
         with _store(path) as store:

@@ -90,14 +90,6 @@ class Disks:
             if durable:
                 _sync_folder(target.parent)
 
-    def append(self, path: str, data: bytes) -> None:
-        with _explained(path):
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-            with Path(path).open("ab") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-
     def delete(self, path: str) -> None:
         with _explained(path):
             Path(path).unlink()

@@ -108,11 +108,6 @@ def create(path: str) -> AbstractContextManager[BinaryIO]:
     return _system(path).create(path)
 
 
-def append(path: str, data: bytes) -> None:
-    """Add to the end of a small file, making it if need be. Writers at the same time do not lose each other's data."""
-    _system(path).append(path, data)
-
-
 def delete(path: str) -> None:
     """Remove a file if it is there."""
     with suppress(MissingFileError):

@@ -18,7 +18,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.exceptions import HTTPError
 
 from odd_core.io.filesystem import FileInfo, MissingFileError, StorageError
-from odd_core.io.object_store import CONNECTIONS, PART_BYTES, STALL_SECONDS, ConflictError, content_type, split
+from odd_core.io.object_store import CONNECTIONS, PART_BYTES, STALL_SECONDS, content_type, split
 
 ATTEMPTS, RETRY_SECONDS = 5, 60.0
 """A request is given up when it has used both."""
@@ -37,8 +37,6 @@ def explain(path: str, error: Exception) -> StorageError | None:
     match error:
         case exceptions.NotFound():
             return MissingFileError(f"{path}: no such object or bucket")
-        case exceptions.PreconditionFailed():
-            return ConflictError(f"{path}: {error.message}")
         case exceptions.Forbidden() | exceptions.Unauthorized():
             return StorageError(f"{path}: access denied; check the account's roles on the bucket")
         case GoogleAuthError():
@@ -61,12 +59,6 @@ def download(path: str, file: BinaryIO, first: int | None = None, last: int | No
 
 def upload(path: str, file: BinaryIO, size: int) -> None:
     _blob(path, PART_BYTES).upload_from_file(file, size=size, content_type=content_type(path), **_limits())
-
-
-def replace(path: str, data: bytes, version: str | None) -> None:
-    _blob(path, PART_BYTES).upload_from_string(
-        data, content_type(path), if_generation_match=int(version or 0), **_limits()
-    )
 
 
 def delete(path: str) -> None:

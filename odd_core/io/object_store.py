@@ -13,10 +13,6 @@ PART_BYTES = 16 << 20
 """A larger upload goes in parts, so that a failure repeats only one."""
 
 
-class ConflictError(StorageError):
-    """Another writer changed the object first."""
-
-
 class ObjectStore(Protocol):
     """Every request may be repeated, since objects are only ever written whole."""
 
@@ -32,9 +28,6 @@ class ObjectStore(Protocol):
         """Write the object, or its bytes from `first` to `last` inclusive, to an empty file."""
 
     def upload(self, path: str, file: BinaryIO, size: int) -> None: ...
-
-    def replace(self, path: str, data: bytes, version: str | None) -> None:
-        """Write the object only if it still has this version, or with None only if there is none."""
 
     def delete(self, path: str) -> None: ...
 

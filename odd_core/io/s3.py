@@ -16,7 +16,7 @@ from botocore.config import Config
 from urllib3.exceptions import HTTPError, SSLError
 
 from odd_core.io.filesystem import FileInfo, MissingFileError, StorageError
-from odd_core.io.object_store import CONNECTIONS, PART_BYTES, STALL_SECONDS, ConflictError, content_type, split
+from odd_core.io.object_store import CONNECTIONS, PART_BYTES, STALL_SECONDS, content_type, split
 
 ATTEMPTS = 10
 PARALLEL_PARTS = 4
@@ -41,8 +41,8 @@ def explain(path: str, error: Exception) -> StorageError | None:
     match error.response["ResponseMetadata"]["HTTPStatusCode"]:
         case 404 if code != "NoSuchUpload":
             return MissingFileError(f"{path}: no such object or bucket")
-        case status if status == 412 or code == "ConditionalRequestConflict":
-            return ConflictError(f"{path}: changed by another writer meanwhile")
+        case 412:
+            return StorageError(f"{path}: changed while it was being read")
         case 401 | 403:
             return StorageError(f"{path}: access denied ({code}); check the credentials and the bucket's policy")
     return None
@@ -76,11 +76,6 @@ def upload(path: str, file: BinaryIO, size: int) -> None:
     else:
         parts = TransferConfig(PART_BYTES, max_concurrency=PARALLEL_PARTS, multipart_chunksize=PART_BYTES)
         _client().upload_fileobj(file, **_address(path), ExtraArgs={"ContentType": content_type(path)}, Config=parts)
-
-
-def replace(path: str, data: bytes, version: str | None) -> None:
-    condition = {"IfMatch": f'"{version}"'} if version else {"IfNoneMatch": "*"}
-    _client().put_object(**_address(path), Body=data, ContentType=content_type(path), **condition)
 
 
 def delete(path: str) -> None:

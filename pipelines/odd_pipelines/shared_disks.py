@@ -37,6 +37,18 @@ def declare(args: Sequence[str]) -> list[str]:
     return plain_args
 
 
+def is_declared(path: str) -> bool:
+    return path in _declared
+
+
+def require_reachable(path: str) -> None:
+    if not (files.is_remote(path) or is_declared(path)):
+        raise OddError(
+            f"{path} is on this machine, where the cluster's workers cannot reach it: "
+            f"use a gs:// or s3:// path, or file://{files.absolute(path)} if they all have this disk"
+        )
+
+
 @dataclass(frozen=True)
 class SharedFolder:
     """A folder as the launcher sees it."""
@@ -65,11 +77,7 @@ def survey(paths: Sequence[str]) -> list[SharedFolder]:
         OddError: A path is neither in a bucket nor declared as shared, or is an input that does not exist.
     """
     for path in paths:
-        if not (files.is_remote(path) or path in _declared):
-            raise OddError(
-                f"{path} is on this machine, where the cluster's workers cannot reach it: "
-                f"use a gs:// or s3:// path, or file://{files.absolute(path)} if they all have this disk"
-            )
+        require_reachable(path)
     *inputs, output = paths
     samples = defaultdict(list)
     for path in inputs:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from odd_core.errors import OddError
 from odd_core.evaluation.table import notes, tabulate
 from odd_core.io import files, outputs
+from odd_pipelines import shared_disks
 from odd_pipelines.cli.console import plain, say
 from odd_pipelines.cli.options import BeamArgs, Runner, Workers
 from odd_pipelines.cli.outputs import Force, check_output
@@ -75,8 +75,8 @@ def ending_in_evaluation(
 
     if launch.is_local:
         read_labels(truth)  # refuse bad labels now, not after the last photo
-    elif files.is_remote(truth) != files.is_remote(detection.results):
-        raise OddError(f"{truth}: workers must be able to read the labels, so keep them where the results are")
+    elif files.is_remote(detection.results) or shared_disks.is_declared(detection.results):
+        shared_disks.require_reachable(truth)
     job = EvaluateJob(detection.results, truth, detection.results, detection.min_score, unlisted is Unlisted.EMPTY)
     outputs.EVALUATION_FIGURES.check(job.figures_path, "move it")
     outputs.EVALUATION_PAGE.check(job.page_path, "move it")

@@ -12,7 +12,7 @@ from odd_pipelines.cli.outputs import Force, check_output
 
 
 def explain(
-    photo: Annotated[str, typer.Argument(help="One photo, local or gs://.")],
+    photo: Annotated[str, typer.Argument(help="One photo, local or in a bucket.")],
     model: options.ModelFile,
     name: Annotated[
         str | None,

@@ -15,7 +15,9 @@ from odd_pipelines.index import IndexJob, add_indexing
 @options.with_options(running=running_options)
 def index(
     photos: options.Photos,
-    index: Annotated[str, typer.Option(metavar="DIR", help="The index to make or bring up to date, local or gs://.")],
+    index: Annotated[
+        str, typer.Option(metavar="DIR", help="The index to make or bring up to date, local or in a bucket.")
+    ],
     running: Running,
     exclude: options.Exclude = None,
     videos: options.Videos = False,

@@ -14,7 +14,7 @@ from odd_pipelines.cli.schedule import parse_interval
 _RUNNING = "Where it runs (Beam's own options are passed through)"
 
 Photos = Annotated[
-    list[str], typer.Argument(help="Files or folders, local or gs://. Folders are searched recursively.")
+    list[str], typer.Argument(help="Files or folders, local or in a bucket. Folders are searched recursively.")
 ]
 Exclude = Annotated[
     list[str] | None,

@@ -61,7 +61,7 @@ def _stoppable(local: bool) -> Iterator[threading.Event]:
         for number in _SIGNALS:  # A second signal ends the process at once, which is safe too.
             signal.signal(number, signal.SIG_DFL)
         if not local:  # Workers elsewhere cannot hear it, so their job goes on.
-            raise SystemExit("odd: no longer waiting; a job that was submitted goes on")
+            raise SystemExit("odd: no longer waiting; a job whose workers are elsewhere goes on")
         # Not here, where the interrupted thread may hold the event's lock.
         threading.Thread(target=wind_down).start()
 

@@ -24,7 +24,7 @@ MAX_TOP = 10_000
 
 
 def search(
-    image: Annotated[str, typer.Argument(help="The picture to look for, local or gs://.")],
+    image: Annotated[str, typer.Argument(help="The picture to look for, local or in a bucket.")],
     index: Annotated[str, typer.Option(metavar="DIR", help="An index made by `odd index`.")],
     box: Annotated[
         str | None, typer.Option(metavar="X,Y,W,H", help="Look for this part only, in pixels of the upright picture.")

@@ -35,7 +35,9 @@ def tag(
             "Write photo.xmp, which may belong to a RAW twin, or photo.jpg.xmp. Later runs keep the choice.",
         ),
     ] = None,
-    bucket_sidecars: Annotated[bool, _flag("--bucket-sidecars", "Write sidecars beside gs:// photos too.")] = False,
+    bucket_sidecars: Annotated[
+        bool, _flag("--bucket-sidecars", "Write sidecars beside photos in buckets too.")
+    ] = False,
 ) -> None:
     """Find a model's objects in photos, and write them as tags into XMP sidecars. Photos are never changed."""
     from odd_core.formats.xmp.keywords import keyword

@@ -21,7 +21,7 @@ def train(
     references: Annotated[
         str,
         typer.Argument(
-            help="A folder, local or gs://, with a folder of pictures for each object, or one file named after each. "
+            help="A folder, local or in a bucket, with a folder of pictures for each object, or one file named after each. "
             "With --boxes, the folder of the labelled scenes."
         ),
     ],

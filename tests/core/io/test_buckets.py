@@ -176,16 +176,6 @@ def test_a_lasting_outage_ends_in_an_error(server, impatient, scheme, action):
     assert len(server.requests) == 3
 
 
-def test_append_starts_over_when_another_writer_came_between(server, scheme):
-    server.replies = [Reply(404), Reply(412), described(9), Reply(body=b"one"), described(10)]
-    files.append(f"{scheme}://b/a", b"two")
-    first, second = server.requests[1], server.requests[4]
-    if scheme == "gs":
-        assert (first["ifGenerationMatch"], second["ifGenerationMatch"]) == ("0", "9")
-    else:
-        assert (first["if-none-match"], second["if-match"]) == ("*", '"9"')
-
-
 def test_missing_aws_credentials_are_named(server, monkeypatch):
     for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
         monkeypatch.delenv(name)

@@ -53,12 +53,6 @@ def test_walk_skips_whole_folders_and_keeps_to_its_own(folder):
     assert files.contents(f"{folder}/absent") == []
 
 
-def test_append_makes_a_file_and_adds_to_it(folder):
-    for part in (b"one", b"two"):
-        files.append(f"{folder}/log", part)
-    assert files.read(f"{folder}/log") == b"onetwo"
-
-
 @pytest.mark.parametrize("size", [0, PART_BYTES + 1000])
 def test_empty_and_large_files_come_back_whole(folder, size):
     data = random.Random(0).randbytes(size)
