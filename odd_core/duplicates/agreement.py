@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from odd_core.duplicates.registration import scaling
 from odd_core.geometry.homography import project
 from odd_core.retrieval.indexing.entry import IndexEntry
 
@@ -103,7 +104,7 @@ def _agreement(
         overlay=math.copysign(1 - share, harsher[0] - harsher[1]),
         closeness=float(np.median(agreeing)) if len(agreeing) else 0.0,
         conflict=float((weights * (detailed & contradicted)).sum() / total),
-        ground=min(_ground(first), _ground(second)),
+        ground=min(ground_share(first), ground_share(second)),
         covered=covered,
         unexplained=(_outside(same, places[0]), _outside(same, places[1])),
     )
@@ -122,7 +123,8 @@ def _correlate(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nd
     return sloped[..., 0] | sloped[..., 1], np.minimum(correlation[..., 0], correlation[..., 1]), harshness
 
 
-def _ground(rgb: np.ndarray) -> float:
+def ground_share(rgb: np.ndarray) -> float:
+    """The share of a picture that has the commonest shade, as paper has."""
     shades = np.bincount(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).ravel())
     return float(np.convolve(shades, np.ones(GROUND_SHADES)).max() / shades.sum())
 
@@ -162,7 +164,7 @@ def _footprint(warp: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.n
 
 
 def _thumbnail_from_canvas(entry: IndexEntry, pixels: np.ndarray) -> np.ndarray:
-    return _shift(-0.5, -0.5) @ np.diag([*np.divide(pixels.shape[1::-1], entry.canvas), 1]) @ _shift(0.5, 0.5)
+    return scaling(entry.canvas, pixels.shape[1::-1])
 
 
 def _shift(x: float, y: float) -> np.ndarray:

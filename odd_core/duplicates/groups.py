@@ -1,22 +1,41 @@
 """From links between files to groups."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 
 import networkx as nx
 
-from odd_core.duplicates.best_copy import AlignedFile, best_copy, best_shot, differences
-from odd_core.duplicates.identical_files import separate_files
+from odd_core.duplicates.best_copy import REASONS, reason_to_keep, reason_to_keep_path, summarise
+from odd_core.duplicates.comparison import Comparison
+from odd_core.duplicates.copies import CopyFinder
 from odd_core.duplicates.links import Link, Linker
-from odd_core.duplicates.star_clustering import LinkGraph, star_clusters
+from odd_core.duplicates.reading import Reader
+from odd_core.duplicates.star_clustering import LinkGraph, scenes
 from odd_core.duplicates.types import Group, Kind, Member, Overlap
+from odd_core.io import files
+from odd_core.retrieval.indexing.collection import IndexedFile
 from odd_core.retrieval.indexing.index import Index
 
 
-def find_duplicates(index: Index) -> list[Group]:
-    """Group the copies and the shots of one scene in an index, in this thread."""
-    linker = Linker(index)
+def find_duplicates(index: Index, prefer: Iterable[str | os.PathLike[str]] = ()) -> list[Group]:
+    """Group the copies and the shots of one scene in an index, in this thread.
+
+    Args:
+        prefer: Folders, the best first. Of equally good copies, one in such a folder is kept.
+    """
+    linker, folders = Linker(index), absolute_folders(prefer)
     links = [link for file in index.files for link in linker.links(file)]
-    return in_order(group for part in connected(links) for group in groups_of(linker, part))
+    return in_order(group for part in connected(links) for group in groups_of(linker, part, folders))
+
+
+def absolute_folders(folders: Iterable[str | os.PathLike[str]]) -> list[str]:
+    """Each must exist, or a typing error would silently keep the wrong files."""
+    if isinstance(folders, str | os.PathLike):
+        folders = [folders]
+    found = [files.absolute(os.fspath(folder)) for folder in folders]
+    for folder in found:
+        files.require_folder(folder)
+    return found
 
 
 def in_order(groups: Iterable[Group]) -> list[Group]:
@@ -34,38 +53,63 @@ def connected(links: Sequence[Link]) -> list[list[Link]]:
     return split
 
 
-def groups_of(linker: Linker, links: Iterable[Link]) -> Iterator[Group]:
+def groups_of(linker: Linker, links: Iterable[Link], prefer: Sequence[str] = ()) -> Iterator[Group]:
     """The groups of copies, and then those of one scene, in which the file to keep stands for all its copies."""
-    known = LinkGraph(linker, links)
+    known, reader = LinkGraph(linker, links), Reader(prefer)
+    known.graph.remove_nodes_from([name for name in known.graph if not reader.paths(linker.files[name])])
     kept_for: dict[str, str] = {}
-    for copies in star_clusters(known, known.graph, Kind.COPY):
-        kept = best_copy(copies) if len(copies) > 1 else copies[0]
-        kept_for |= {copy.file.content_hash: kept.file.content_hash for copy in copies}
-        if len(copies) > 1 or len(separate_files(kept.file.paths)) > 1:
-            yield _group(Kind.COPY, copies, kept, known)
+    copied: set[IndexedFile] = set()
+    for kept, copies in CopyFinder(known, reader).sets():
+        if copies or (len(reader.paths(kept)) > 1 and len(reader.verified_paths(kept)) > 1):
+            copied.add(kept)
+            yield _copy_group(kept, copies, known, reader)
+        if reader.paths(kept):
+            kept_for |= {file.content_hash: kept.content_hash for file in (kept, *(c.copy.file for c in copies))}
 
-    scenes = nx.Graph((kept_for[a], kept_for[b]) for a, b in known.graph.edges if kept_for[a] != kept_for[b])
-    for shots in star_clusters(known, scenes, Kind.SAME_SCENE):
+    pairs = ((kept_for.get(a), kept_for.get(b)) for a, b in known.graph.edges)
+    for shots in scenes(known, nx.Graph((a, b) for a, b in pairs if a and b and a != b)):
         if len(shots) > 1:
-            yield _group(Kind.SAME_SCENE, shots, best_shot(shots), known)
+            yield _scene_group(shots, copied, known, reader)
 
 
-def _group(kind: Kind, star: Sequence[AlignedFile], kept: AlignedFile, known: LinkGraph) -> Group:
-    keep, *identical = separate_files(kept.file.paths)
-    members = [_member(keep, kept)]
-    if kind == Kind.COPY:
-        members += [_member(path, kept, ("identical",)) for path in identical]
-    for aligned in sorted((aligned for aligned in star if aligned is not kept), key=lambda aligned: aligned.file.paths):
-        relation = known.between(aligned.file, kept.file) if aligned.file.is_video else None
-        overlap = Overlap(*relation.times) if relation and relation.times else None
-        paths = separate_files(aligned.file.paths)
-        if kind == Kind.COPY:
-            members += [_member(path, aligned, differences(aligned, kept), overlap) for path in paths]
-        else:
-            members.append(_member(paths[0], aligned, (), overlap))
-    return Group(kind, tuple(members))
+def _copy_group(kept: IndexedFile, copies: list[Comparison], known: LinkGraph, reader: Reader) -> Group:
+    keep, *twins = reader.paths(kept)
+    members = [_member(keep, kept, kept, known)]
+    members += [_member(path, kept, kept, known, ("identical",), spare=True) for path in twins]
+    reasons = [reason_to_keep_path(keep, twin, reader) for twin in twins]
+    for comparison in sorted(copies, key=lambda comparison: comparison.copy.file.paths):
+        copy, reason = comparison.copy.file, reason_to_keep(comparison, reader)
+        # Three copies can beat each other in a circle. Then one that beats the kept file is not spare.
+        spare = comparison.is_spare and reason is not None
+        members += [_member(path, copy, kept, known, comparison.differences, spare) for path in reader.paths(copy)]
+        reasons += [reason] if reason else []
+    return Group(Kind.COPY, tuple(members), summarise(reasons))
 
 
-def _member(path: str, aligned: AlignedFile, changes: tuple[str, ...] = (), overlap: Overlap | None = None) -> Member:
-    file, entry = aligned.file, aligned.entry
-    return Member(path, file.width, file.height, file.size, changes, overlap, entry.thumbnail, entry.time)
+def _scene_group(shots: list[IndexedFile], copied: set[IndexedFile], known: LinkGraph, reader: Reader) -> Group:
+    def merits(shot: IndexedFile) -> dict[str, float]:
+        return {
+            "the shot that was copied": shot in copied,
+            "largest picture": max(shot.width, shot.height),
+            # At one size and quality, a sharper picture takes more bytes.
+            "most detail": shot.size / (shot.width * shot.height),
+        }
+
+    best, second, *_ = sorted(shots, key=lambda shot: ([-merit for merit in merits(shot).values()], shot.paths))
+    reason = next((name for name, merit in merits(best).items() if merit != merits(second)[name]), REASONS[-1])
+    shots = sorted(shots, key=lambda shot: (shot != best, shot.paths))
+    return Group(Kind.SAME_SCENE, tuple(_member(reader.paths(s)[0], s, best, known) for s in shots), reason)
+
+
+def _member(
+    path: str,
+    file: IndexedFile,
+    kept: IndexedFile,
+    known: LinkGraph,
+    differences: tuple[str, ...] = (),
+    spare: bool = False,
+) -> Member:
+    relation = known.between(file, kept) if file.is_video and file != kept else None
+    overlap = Overlap(*relation.times) if relation and relation.times else None
+    entry = known.linker.picture(file, overlap.times if overlap else None)
+    return Member(path, file.width, file.height, file.size, differences, overlap, spare, entry.thumbnail, entry.time)

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from odd_core.duplicates.clips import compare_clips
-from odd_core.duplicates.pair_classification import PairRelation, classify_pair
+from odd_core.duplicates.pair_classification import PairRelation, Span, classify_pair
 from odd_core.duplicates.types import Kind
 from odd_core.retrieval.indexing.collection import IndexedFile
+from odd_core.retrieval.indexing.entry import IndexEntry
 from odd_core.retrieval.indexing.index import Index
 from odd_core.retrieval.indexing.scoring import Scoring
 
@@ -49,8 +50,11 @@ class Linker:
         if len(file.paths) > 1:
             yield Link(file.content_hash, file.content_hash, same_as_itself(file))
         failures = 0
-        for other, mirror in self._short_list(file):
+        for place, (other, mirror) in enumerate(self._short_list(file)):
             relation = self._compare(file, other, mirror)
+            if relation is None and mirror and place == 0:
+                # Among few files, the words that two copies share weigh so little that a mirror image scores more.
+                relation = self._compare(file, other, mirror=False)
             failures = 0 if relation else failures + 1
             if relation:
                 yield Link(file.content_hash, other.content_hash, relation)
@@ -61,6 +65,11 @@ class Linker:
         """Compare any two photos, or any two clips."""
         plain = self._compare(source, target, mirror=False)
         return plain or self._compare(source, target, mirror=True)
+
+    def picture(self, file: IndexedFile, span: Span | None = None) -> IndexEntry:
+        """A photo's entry, or a clip's frame from the middle of a span, since clips begin and end in black."""
+        middle = np.mean(span or (0, file.duration or 0))
+        return self.index.entry(file.entries[abs(self.index.times[file.entries] - middle).argmin()])
 
     def _short_list(self, file: IndexedFile) -> Iterator[tuple[IndexedFile, bool]]:
         """Other files of the same medium, likeliest first, and whether they look mirrored."""

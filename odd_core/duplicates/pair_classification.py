@@ -1,4 +1,4 @@
-"""Whether two pictures are copies, shots of one scene, or neither."""
+"""Whether two entries of an index may be copies, are shots of one scene, or are neither."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -30,6 +30,9 @@ OVERLAY_AGREEMENT = 0.62  # With more, what differs is an overlay such as a capt
 SCENE_AGREEMENT = 0.4  # Seen from another place, near things shift against far ones.
 PAPER = 0.25  # With this much of one shade, a picture is a page or a screen, and its print is all that it shows.
 PAPER_AGREEMENT, PAPER_CONFLICT = 0.7, 0.08  # So a page with another paragraph is another page.
+# Fine print aliases in a thumbnail. Where this share of the features match, all over the page, it need not agree.
+DENSE_MATCHES, DENSE_SPREAD = 0.08, 0.7
+DENSE_AGREEMENT = 0.3  # What is left to ask of a picture with too little bare paper to be known for a page.
 
 # The share of either picture that must lie in the overlap.
 MIN_CROP = 0.12  # A smaller part is a thing in the picture, such as a logo.
@@ -119,15 +122,22 @@ def _judge(
     homography = affine if is_flat else verified.target_from_source
     found = agreement(source, target, homography, target.points[verified.target])
     is_exact = misfit < EXACT_MISFIT and found.closeness > EXACT_CLOSENESS
-    kind = _kind(found, is_flat and is_edit(source, target, affine, is_exact), is_flat or is_upright(affine))
+    edited = is_flat and is_edit(source, target, affine, is_exact)
+    is_dense = spread > DENSE_SPREAD and len(verified.source) > DENSE_MATCHES * min(len(source), len(target))
+    kind = _kind(found, edited, is_flat or is_upright(affine), is_dense)
     relation = PairRelation(kind, found.share, found.covered, homography, overlay=found.overlay) if kind else None
     return relation, found.unexplained
 
 
-def _kind(found: PixelAgreement, edited: bool, could_be_overlay: bool) -> Kind | None:
-    if could_be_overlay and found.ground > PAPER and (found.conflict > PAPER_CONFLICT or found.share < PAPER_AGREEMENT):
-        return None
-    if found.share < (OVERLAY_AGREEMENT if could_be_overlay else SCENE_AGREEMENT):
+def _kind(found: PixelAgreement, edited: bool, could_be_overlay: bool, is_dense: bool) -> Kind | None:
+    needed = OVERLAY_AGREEMENT if could_be_overlay else SCENE_AGREEMENT
+    if could_be_overlay and found.ground > PAPER:
+        if found.conflict > PAPER_CONFLICT:
+            return None
+        needed = 0 if edited and is_dense else PAPER_AGREEMENT
+    elif edited and is_dense and not found.conflict:
+        needed = DENSE_AGREEMENT
+    if found.share < needed:
         return None
     if edited and min(found.covered) >= MIN_CROP and max(found.covered) >= MIN_CONTAINED:
         return Kind.COPY

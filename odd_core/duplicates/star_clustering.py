@@ -3,21 +3,18 @@
 Being linked is not handed on, so no chain of links can join its two unrelated ends.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import networkx as nx
 import numpy as np
 
-from odd_core.duplicates.best_copy import AlignedFile
 from odd_core.duplicates.edits import corners
-from odd_core.duplicates.links import Link, Linker, are_two_exposures, same_as_itself
+from odd_core.duplicates.links import Link, Linker, same_as_itself
 from odd_core.duplicates.pair_classification import PairRelation
 from odd_core.duplicates.types import Kind
 from odd_core.geometry.homography import project
 from odd_core.retrieval.indexing.collection import IndexedFile
-from odd_core.retrieval.indexing.index import Index
 
-MIN_SHOWN = 0.5  # A centre that shows less of a file is only a part of it, and cannot vouch for the whole.
 MIN_COMMON = 0.2  # Of the smaller of any two members. The halves of a collage have nothing in common.
 
 
@@ -36,72 +33,70 @@ class LinkGraph:
         edge = self.graph[source.content_hash].get(target.content_hash)
         return edge["relation"] if edge else self.linker.relation(source, target)
 
+    def through_a_copy(self, source: IndexedFile, target: IndexedFile) -> np.ndarray | None:
+        """The map between two photos' canvases by way of a third that seems a copy of both."""
+        edges = self.graph[source.content_hash]
+        copies = [name for name in edges if edges[name]["relation"].kind == Kind.COPY]
+        if not copies:
+            return None
+        third = max(copies, key=lambda name: (name in self.graph[target.content_hash], name))
+        onward = self.between(self.linker.files[third], target)
+        if onward is None or onward.kind != Kind.COPY:
+            return None
+        return np.asarray(onward.target_from_source @ edges[third]["relation"].target_from_source)
 
-def star_clusters(known: LinkGraph, near: nx.Graph, kind: Kind) -> Iterator[list[AlignedFile]]:
-    """Partition the files of `near`, whose edges say where to look, into centres and the files like them."""
-    linker = known.linker
+    def best_linked_first(self, names: Iterable[str]) -> list[IndexedFile]:
+        def linkage(name: str) -> float:
+            return sum(edge["relation"].agreement for edge in self.graph[name].values())
 
-    def precedence(name: str) -> tuple[bool, float]:
-        """A picture comes before its crops, and otherwise the best linked comes first."""
-        relations = [edge["relation"] for edge in known.graph[name].values()]
-        crops = (relation for relation in relations if relation.kind == Kind.COPY)
-        has_parts = kind == Kind.COPY and any(_shown(linker.files[name], crop) < MIN_SHOWN for crop in crops)
-        return has_parts, sum(relation.agreement for relation in relations if kind in (relation.kind, Kind.SAME_SCENE))
+        return [self.linker.files[name] for name in sorted(names, key=lambda name: (-linkage(name), name))]
 
+    def star(
+        self, seeds: list[IndexedFile], near: nx.Graph, free: set[str], joins: Callable[[IndexedFile], bool]
+    ) -> list[IndexedFile]:
+        """The first seed, and the free files that `joins` admits: other seeds, and neighbours of any member."""
+        members, tried = seeds[:1], {seeds[0].content_hash}
+        for member in members:  # The list grows.
+            names = {*near[member.content_hash], *(seed.content_hash for seed in seeds)}
+            for name in sorted((names & free) - tried):
+                tried.add(name)
+                if joins(self.linker.files[name]):
+                    members.append(self.linker.files[name])
+        return members
+
+
+def scenes(known: LinkGraph, near: nx.Graph) -> Iterator[list[IndexedFile]]:
+    """Partition the files of `near`, whose edges say where to look, into shots of one scene each."""
     free = set(near)
-    for name in sorted(near, key=precedence, reverse=True):
-        if name not in free:
-            continue
-        centre = linker.files[name]
-        star, tried = _Star(kind, _place(linker.index, centre, same_as_itself(centre))), {name}
-        for member in star.members:  # The list grows: each new member's neighbours are tried as well.
-            for other in sorted(free.intersection(near[member.file.content_hash]) - tried):
-                tried.add(other)
-                if relation := known.between(linker.files[other], centre):
-                    star.offer(_place(linker.index, linker.files[other], relation))
-        free.difference_update(member.file.content_hash for member in star.members)
-        yield star.members
+    for centre in known.best_linked_first(near):
+        if centre.content_hash in free:
+            shots = known.star([centre], near, free, _Scene(known, centre).admits)
+            free.difference_update(shot.content_hash for shot in shots)
+            yield shots
 
 
-class _Star:
-    """A centre, and files that are like it and do not contradict each other."""
+class _Scene:
+    """A centre, and files that are like it and each share a part of it with every other."""
 
-    def __init__(self, kind: Kind, centre: AlignedFile) -> None:
-        self.members = [centre]
-        self._kind = kind
-        self._extents = self._extent(centre)[None]
-        self._dated = centre.file
+    def __init__(self, known: LinkGraph, centre: IndexedFile) -> None:
+        self._known, self._centre = known, centre
+        self._canvas = known.linker.index.entry(centre.entries[0]).canvas
+        self._extents = self._extent(centre, same_as_itself(centre))[None]
 
-    def offer(self, newcomer: AlignedFile) -> None:
-        file, relation = newcomer.file, newcomer.relation
-        # A copy without a date may resemble two frames of a burst, which are no copies of each other for that.
-        if self._kind == Kind.COPY and (
-            relation.kind != Kind.COPY or _shown(file, relation) < MIN_SHOWN or are_two_exposures(file, self._dated)
-        ):
-            return
-        (low, high), (lows, highs) = (extent := self._extent(newcomer)), self._extents.swapaxes(0, 1)
+    def admits(self, file: IndexedFile) -> bool:
+        relation = self._known.between(file, self._centre)
+        if relation is None:
+            return False
+        (low, high), (lows, highs) = (extent := self._extent(file, relation)), self._extents.swapaxes(0, 1)
         common = (np.minimum(high, highs) - np.maximum(low, lows)).clip(0).prod(axis=1)
-        if (common >= MIN_COMMON * np.minimum((high - low).prod(), (highs - lows).prod(axis=1))).all():
-            self.members.append(newcomer)
-            self._extents = np.concatenate([self._extents, extent[None]])
-            self._dated = file if file.taken else self._dated
+        if (common < MIN_COMMON * np.minimum((high - low).prod(), (highs - lows).prod(axis=1))).any():
+            return False
+        self._extents = np.concatenate([self._extents, extent[None]])
+        return True
 
-    def _extent(self, member: AlignedFile) -> np.ndarray:
-        """The lowest and the highest x, y and time in the centre that a member shows."""
-        shown = project(member.relation.target_from_source, corners(member.entry)).clip(0, self.members[0].entry.canvas)
-        _, span = member.relation.times or ((0, 1), (0, 1))
+    def _extent(self, file: IndexedFile, relation: PairRelation) -> np.ndarray:
+        """The lowest and the highest x, y and time in the centre that a file shows."""
+        entry = self._known.linker.index.entry(file.entries[0])
+        shown = project(relation.target_from_source, corners(entry)).clip(0, self._canvas)
+        _, span = relation.times or ((0, 1), (0, 1))
         return np.column_stack([[shown.min(axis=0), shown.max(axis=0)], span])
-
-
-def _place(index: Index, file: IndexedFile, relation: PairRelation) -> AlignedFile:
-    """A clip is shown by a frame from the middle of what it shares, since clips begin and end in black."""
-    middle = np.mean(relation.times[0]) if relation.times else 0
-    return AlignedFile(file, index.entry(file.entries[abs(index.times[file.entries] - middle).argmin()]), relation)
-
-
-def _shown(source: IndexedFile, relation: PairRelation) -> float:
-    """The share of the source, in area or in time, that the target shows."""
-    if relation.times and source.duration:
-        start, end = relation.times[0]
-        return (end - start) / source.duration
-    return relation.covered[0]

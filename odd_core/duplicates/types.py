@@ -32,6 +32,8 @@ class Member:
     differences: tuple[str, ...] = ()
     """How a copy differs from the one to keep, such as ("mirrored", "resized")."""
     overlap: Overlap | None = None
+    spare: bool = False
+    """Whether it is a confirmed copy that shows nothing which the one to keep lacks."""
     thumbnail: bytes = field(default=b"", repr=False, compare=False)
     """The index's small WebP picture."""
     moment: float | None = field(default=None, repr=False, compare=False)
@@ -43,10 +45,12 @@ class Member:
 
 @dataclass(frozen=True)
 class Group:
-    """Files that show the same. The first member is the one to keep."""
+    """Files that show the same. The first member is the copy to keep, or the best shot."""
 
     kind: Kind
     members: tuple[Member, ...]
+    reason: str = ""
+    """Why the first, in a few words."""
 
     @property
     def photos(self) -> list[str]:
@@ -57,15 +61,26 @@ class Group:
         return self.members[0].photo
 
     @property
+    def spare(self) -> list[str]:
+        """The files that can go without the loss of anything that they show."""
+        return [member.photo for member in self.members if member.spare]
+
+    @property
     def spare_bytes(self) -> int:
-        """The size of all but the one to keep."""
-        return sum(member.size for member in self.members[1:])
+        return sum(member.size for member in self.members if member.spare)
+
+    def advice(self, member: Member) -> str:
+        """`spare`, `check` for a copy that may show something of its own, or `keep`, as for every shot of a scene."""
+        if self.kind == Kind.SAME_SCENE or member.photo == self.keep:
+            return "keep"
+        return "spare" if member.spare else "check"
 
     def to_json(self) -> dict[str, Any]:
         return {
             "photos": self.photos,
             "kind": self.kind,
             "keep": self.keep,
+            "reason": self.reason,
             "members": [member.to_json() for member in self.members],
         }
 
@@ -76,4 +91,4 @@ class Group:
             overlap = shared and Overlap(tuple(shared["times"]), tuple(shared["kept_times"]))
             return replace(Member(**fields), differences=tuple(fields["differences"]), overlap=overlap)
 
-        return cls(Kind(group["kind"]), tuple(map(member, group["members"])))
+        return cls(Kind(group["kind"]), tuple(map(member, group["members"])), group.get("reason", ""))

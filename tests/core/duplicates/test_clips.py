@@ -44,6 +44,10 @@ def test_edited_clips_are_copies_with_their_overlap(groups_of):
     assert overlaps == {name: pytest.approx(times, abs=0.3) for name, times in expected.items()}
 
 
+def test_clips_that_each_have_footage_of_their_own_are_no_copies(groups_of):
+    assert names(groups_of(a=pan(0, 8)[: 6 * FPS], b=pan(0, 8)[2 * FPS :])) == [("same-scene", "a", "b")]
+
+
 def test_black_frames_make_no_duplicates(groups_of):
     assert groups_of(a=black(6), b=black(7), c=black(5) + pan(0, 2), d=black(5) + pan(1, 2)) == []
 

@@ -7,31 +7,8 @@ from PIL import ExifTags, Image
 
 from odd_core import Index, find_duplicates
 from odd_core.duplicates import links
+from tests.core.duplicates.making import lettered, names, photo
 from tests.pictures import background, encode, plant, texture
-
-
-def photo(seed, width=480, height=360):
-    return texture(seed, width, height)
-
-
-@pytest.fixture
-def groups_of(tmp_path):
-    """Save pictures under their names, and group them."""
-
-    def group(**pictures):
-        for name, picture in pictures.items():
-            (tmp_path / name).write_bytes(picture if isinstance(picture, bytes) else encode(picture.copy()))
-        return find_duplicates(Index.of(sorted(tmp_path.iterdir())))
-
-    return group
-
-
-def names(groups):
-    return sorted((group.kind, *sorted(Path(path).name for path in group.photos)) for group in groups)
-
-
-def lettered(picture, words, y, size=44, colour=(255, 255, 255)):
-    return cv2.putText(picture.copy(), words, (30, y), colour, cv2.FontFace("sans"), size, 700)[1]
 
 
 def turned(picture, degrees):
@@ -69,6 +46,7 @@ EDITS = {
 
 def test_edits_are_copies_that_say_how_they_differ_from_the_original(groups_of):
     [group] = groups_of(original=photo(0), other=photo(1), **{name: edit(photo(0)) for name, edit in EDITS.items()})
+    assert {Path(path).name for path in group.spare} == EDITS.keys() - {"overlaid"}
     assert group.kind == "copy"
     assert Path(group.keep).name == "original"
     assert {Path(member.photo).name: member.differences[0] for member in group.members[1:]} == {
@@ -96,14 +74,14 @@ def test_another_viewpoint_is_the_same_scene_and_copies_are_named_there_once(gro
     assert names(groups) == [("copy", "a", "a_small"), ("same-scene", "a", "b")]
 
 
-def test_a_crop_that_shows_what_the_other_lacks_says_so(groups_of):
-    [group] = groups_of(a=photo(0)[:, :380], b=photo(0)[:280, 120:])
-    assert (group.kind, group.members[1].differences) == ("copy", ("cropped", "extended"))
+def test_crops_that_each_show_what_the_other_lacks_are_no_copies(groups_of):
+    assert names(groups_of(a=photo(0)[:, :380], b=photo(0)[:280, 120:])) == [("same-scene", "a", "b")]
 
 
-def test_a_hand_that_shook_made_another_shot(groups_of):
+@pytest.mark.parametrize(("x", "y"), [(9, 6), (1, 1), (2, 0)])
+def test_a_hand_that_shook_made_another_shot(groups_of, x, y):
     wall = photo(0, 640, 480)
-    assert names(groups_of(a=wall[:360, :480], b=wall[6:366, 9:489])) == [("same-scene", "a", "b")]
+    assert names(groups_of(a=wall[:360, :480], b=wall[y : y + 360, x : x + 480])) == [("same-scene", "a", "b")]
 
 
 def test_a_thing_that_moved_made_another_shot(groups_of):
@@ -196,5 +174,6 @@ def test_real_photos(shared_photos):
     edits, turns = (sorted((shared_photos / "files" / name).iterdir()) for name in ("edits", "orientation"))
     unrelated = sorted((shared_photos / "unrelated" / "photos").iterdir())
     groups = find_duplicates(Index.of([*edits, *turns, *unrelated]))
-    assert names(groups) == [("copy", *(path.name for path in paths)) for paths in (edits, turns)]
+    # Each of the turned files bears its own number.
+    assert names(groups) == [("copy", *(p.name for p in edits)), ("same-scene", *(p.name for p in turns))]
     assert Path(groups[0].keep).name == "aaa-orig.jpg"

@@ -1,0 +1,138 @@
+"""The files behind an index's entries, as they are now. What has gone or changed is no duplicate of anything."""
+
+import hashlib
+import logging
+import math
+import os
+import posixpath
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from PIL import ImageSequence
+
+from odd_core.duplicates.provenance import Header, read_header
+from odd_core.errors import OddError
+from odd_core.imaging.decode import Picture, decode, from_image, open_image
+from odd_core.io import files
+from odd_core.retrieval.indexing.collection import IndexedFile
+
+WORKING_PIXELS = 3_200_000  # An A4 page at 180 dpi, on which a digit of small print is still 12 pixels high.
+HELD_PHOTOS = 4
+
+left_out = logging.getLogger("odd.duplicates")
+"""Gets a warning for each file that could not be read as it was indexed."""
+
+
+@dataclass(frozen=True)
+class Photo:
+    """A photo's bytes, and its first page at the working size."""
+
+    file: IndexedFile
+    data: bytes
+    header: Header
+    picture: Picture
+
+    def later_pages(self) -> Iterator[Picture]:
+        """Of a TIFF or an animation."""
+        if self.header.pages > 1:
+            with open_image(self.data) as image:
+                for number, page in enumerate(ImageSequence.Iterator(image)):
+                    if number:
+                        yield from_image(page, _working_side(*page.size))
+
+
+class Reader:
+    """Checks and decodes files, and holds the last few. For one thread.
+
+    Args:
+        prefer: Absolute paths of the folders to keep files in, the best first.
+    """
+
+    def __init__(self, prefer: Sequence[str] = ()) -> None:
+        self._prefer = prefer
+        self._paths: dict[str, list[str]] = {}
+        self._verified: set[str] = set()
+        self.photo = lru_cache(HELD_PHOTOS)(self._photo)
+
+    def paths(self, file: IndexedFile) -> list[str]:
+        """One path for each file that is still there, the one to keep first. A link is no copy of its target."""
+        if file.content_hash not in self._paths:
+            present = [path for path in file.paths if _is_intact(path, file, by_content=False)]
+            first: dict[Hashable, str] = {}
+            for path in sorted(present, key=lambda path: (_is_linked(path), self.merits(path), path)):
+                first.setdefault(_identity(path), path)
+            self._paths[file.content_hash] = list(first.values())
+        return self._paths[file.content_hash]
+
+    def verified_paths(self, file: IndexedFile) -> list[str]:
+        """Those of `paths` that still hold the very bytes that were indexed."""
+        if file.content_hash not in self._verified:
+            self._verified.add(file.content_hash)
+            self._paths[file.content_hash] = [path for path in self.paths(file) if _is_intact(path, file, True)]
+        return self._paths[file.content_hash]
+
+    def merits(self, path: str) -> tuple[bool, int, int]:
+        """Ranks a path, the best lowest, by PATH_REASONS. "a copy.jpg" and "backup/a.jpg" come after "a.jpg"."""
+        preferred = (number for number, folder in enumerate(self._prefer) if files.is_within(path, folder))
+        return not _has_sidecar(path), next(preferred, len(self._prefer)), len(path)
+
+    def _photo(self, file: IndexedFile) -> Photo | None:
+        while paths := self.verified_paths(file):
+            try:
+                data = files.read(paths[0])
+                picture = decode(data, _working_side(file.width, file.height))
+                return Photo(file, data, read_header(data), picture)
+            except OddError as error:
+                _leave_out(paths.pop(0), error)
+        return None
+
+
+PATH_REASONS = "has a sidecar", "preferred folder", "shortest path"
+
+
+def _working_side(width: int, height: int) -> int:
+    return int(max(width, height) * min(1, math.sqrt(WORKING_PIXELS / (width * height))))
+
+
+def _is_intact(path: str, file: IndexedFile, by_content: bool) -> bool:
+    try:
+        info = files.stat(path)
+        if info is None:
+            raise OddError("gone since it was indexed")
+        if info.size != file.size or (by_content and _content_hash(path) != file.content_hash):
+            raise OddError("changed since it was indexed")
+    except (OddError, OSError) as error:
+        _leave_out(path, error)
+        return False
+    return True
+
+
+def _leave_out(path: str, error: Exception) -> None:
+    left_out.warning("%s: %s", path, str(error).removeprefix(f"{path}: "))
+
+
+def _content_hash(path: str) -> str:
+    with files.local_copy(path) as local_path, Path(local_path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _has_sidecar(path: str) -> bool:
+    stems, suffixes = (path, posixpath.splitext(path)[0]), (".xmp", ".XMP")
+    try:
+        return any(files.exists(stem + suffix) for stem in stems for suffix in suffixes)
+    except OddError:  # The name may be too long for one more suffix.
+        return False
+
+
+def _is_linked(path: str) -> bool:
+    return not files.is_remote(path) and os.path.realpath(path) != os.path.abspath(path)  # noqa: PTH100 (keeps links)
+
+
+def _identity(path: str) -> Hashable:
+    try:
+        status = Path(path).stat()
+    except OSError:  # In a bucket.
+        return path
+    return status.st_dev, status.st_ino
