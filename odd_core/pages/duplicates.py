@@ -9,8 +9,7 @@ from odd_core.io import files
 from odd_core.pages.previews import clock, preview
 from odd_core.pages.rendering import data_uri, render
 
-MAX_GROUPS = 1000  # Of each kind.
-MAX_MEMBERS = 12
+PICTURES = 5000  # Of each kind. Further files are listed without one.
 SHARP_PICTURES = 150  # Of each kind, made from the photos themselves. Further ones are the index's small thumbnails.
 PICTURE_SIDE = 360
 
@@ -21,7 +20,7 @@ def duplicates_page(groups: Sequence[Group]) -> str:
     pictures: dict[str, str] = {}
     with ThreadPoolExecutor(2) as pool:
         for listed in reversed(by_kind.values()):
-            shown = [member for group in listed[:MAX_GROUPS] for member in group.members[:MAX_MEMBERS]]
+            shown = [member for group in listed for member in group.members][:PICTURES]
             pictures |= {member.photo: data_uri(member.thumbnail, "image/webp") for member in shown}
             sharp = zip(shown, pool.map(_sharp_picture, shown[:SHARP_PICTURES]), strict=False)
             pictures |= {member.photo: data_uri(picture) for member, picture in sharp if picture}
@@ -30,8 +29,6 @@ def duplicates_page(groups: Sequence[Group]) -> str:
         copies=by_kind[Kind.COPY],
         scenes=by_kind[Kind.SAME_SCENE],
         pictures=pictures,
-        max_groups=MAX_GROUPS,
-        max_members=MAX_MEMBERS,
         file_size=file_size,
         remark=remark,
         printable=files.printable,
@@ -39,8 +36,10 @@ def duplicates_page(groups: Sequence[Group]) -> str:
     )
 
 
-def remark(member: Member) -> str:
-    """How a member relates to the one to keep, in words.."""
+def remark(group: Group, member: Member) -> str:
+    """Why a member is the one to keep, or how it relates to that one."""
+    if member.photo == group.keep:
+        return group.reason if group.kind == Kind.COPY else f"best: {group.reason}"
     parts = [", ".join(member.differences)]
     if member.overlap:
         own, other = ("-".join(map(clock, span)) for span in (member.overlap.times, member.overlap.kept_times))

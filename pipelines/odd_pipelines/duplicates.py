@@ -11,6 +11,7 @@ from odd_transforms.duplicates import FindDuplicates, WriteDuplicates
 class DuplicatesJob:
     index: str
     out: str
+    prefer: tuple[str, ...] = ()
 
     @property
     def paths(self) -> list[str]:
@@ -19,4 +20,4 @@ class DuplicatesJob:
 
 def add_duplicates(pipeline: beam.Pipeline, job: DuplicatesJob) -> beam.PCollection:
     """Add the steps, and return a collection of the number of groups, which appears once they are written."""
-    return pipeline | FindDuplicates(job.index) | WriteDuplicates(job.out)
+    return pipeline | FindDuplicates(job.index, job.prefer) | WriteDuplicates(job.out)

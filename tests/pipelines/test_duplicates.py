@@ -1,11 +1,18 @@
+import csv
+import io
 import json
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 from odd_core import Index, find_duplicates
 from odd_core.io import files
 from tests.clips import pan, write_clip
+from tests.core.duplicates.making import lettered
 from tests.pictures import encode, texture
 
+ODD = Path(sys.executable).with_name("odd")
 ODD_NAME = "<b>é & \x1b[0m.jpg"
 
 
@@ -42,37 +49,44 @@ def test_groups_as_a_table_as_json_and_as_a_page(odd, folder, tmp_path_factory):
     assert {name: files.read(files.join(photos, name)) for name in contents} == contents
 
 
-def test_the_index_decides_what_is_grouped(odd, tmp_path):
-    photos, index = tmp_path / "photos", tmp_path / "index"
-    photos.mkdir()
-    copy = photos / os.fsdecode(b"caf\xe9.jpg")
-    for path in photos / "a.jpg", copy:
-        path.write_bytes(encode(texture(0)))
+def test_lists_to_act_on(odd, tmp_path):
+    photos, index, picture = tmp_path / "photos", tmp_path / "index", texture(0, 480, 360)
+    twins = [photos / "b" / os.fsdecode(b"caf\xe9\n%d.jpg" % number) for number in range(13)]
+    kept, captioned = photos / "chosen folder" / "picture.jpg", photos / "captioned.jpg"
+    for path in kept, *twins:
+        files.write(str(path), encode(picture))
+    captioned.write_bytes(encode(lettered(picture, "SO MUCH CAPTION", 250)))
     odd("index", photos, "--index", index)
-    copy.unlink()
+    command = "duplicates", "--index", index, "--prefer", kept.parent
 
-    done = odd("duplicates", "--index", index, "--json", "--out", tmp_path / "out")
-    assert json.loads(done.stdout)["photos"] == [str(photos / "a.jpg"), str(copy)]
-    assert "data:image/webp" in (tmp_path / "out" / "duplicates.html").read_text()
+    listed = subprocess.run([ODD, *command, "--print0"], capture_output=True, check=True)
+    assert sorted(listed.stdout.split(b"\0")) == sorted([b"", *map(os.fsencode, twins)])
+    assert b"13 spare" in listed.stderr
+    assert (index / "duplicates.html").read_text().count("<figure") == 15
 
-    odd("index", photos, "--index", index)
-    done = odd("duplicates", "--index", index)
-    assert (done.stdout, done.stderr.splitlines()[0]) == ("", "No duplicates.")
+    rows = list(csv.DictReader(io.StringIO(odd(*command, "--csv", "--kind", "copy").stdout)))
+    assert [row["advice"] for row in rows] == ["keep", *["spare"] * 13, "check"]
+    assert (rows[0]["photo"], rows[0]["reason"]) == (str(kept), "no caption or logo, preferred folder")
+    assert odd(*command, "--kind", "same-scene").stdout == ""
+    assert "only one of" in odd(*command, "--json", "--print0", code=2).stderr
 
 
-def test_a_link_is_no_copy_and_a_file_that_has_gone_is_not_the_one_to_keep(odd, tmp_path):
+def test_a_link_is_no_copy_and_files_that_have_gone_are_named(odd, tmp_path):
     photos, album, index = tmp_path / "p", tmp_path / "album", tmp_path / "index"
     for path, seed in (album / "linked.jpg", 0), (photos / "b.jpg", 1):
         files.write(str(path), encode(texture(seed)))
     (photos / "a.jpg").symlink_to(album / "linked.jpg")
     (photos / "f").symlink_to(album)
     odd("index", photos, album, "--index", index)
-    assert odd("duplicates", "--index", index).stdout == ""
+    done = odd("duplicates", "--index", index, "--out", tmp_path / "out")
+    assert (done.stdout, done.stderr.splitlines()[0]) == ("", "No duplicates.")
+    assert (tmp_path / "out" / "duplicates.html").exists()
 
     renamed = photos.rename(tmp_path / "renamed")
     odd("index", renamed / "b.jpg", "--index", index)
-    kept = {group.keep for group in find_duplicates(Index.open(str(index)))}
-    assert kept == {str(album / "linked.jpg"), str(renamed / "b.jpg")}
+    done = odd("duplicates", "--index", index)
+    assert done.stdout == ""
+    assert f"{photos}/b.jpg: gone since it was indexed" in done.stderr
 
 
 def test_a_missing_index_is_one_line(odd, tmp_path):

@@ -1,12 +1,12 @@
 """Groups the duplicates in an index."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import apache_beam as beam
 from apache_beam.metrics import Metrics
 from apache_beam.utils.shared import Shared
 
-from odd_core.duplicates.groups import connected, groups_of, in_order
+from odd_core.duplicates.groups import absolute_folders, connected, groups_of, in_order
 from odd_core.duplicates.links import Link, Linker
 from odd_core.duplicates.stored import PAGE, save_groups
 from odd_core.duplicates.types import Group
@@ -23,11 +23,13 @@ class FindDuplicates(beam.PTransform):
     """A pipeline's beginning -> the `Group`s of copies and of one scene in the index at `index`.
 
     Each worker opens the index once and finds the links of its share of the files. Only links cross between workers.
+    Workers read the photos that seem to be copies. Of equally good copies, one in a folder of `prefer` is kept.
     """
 
-    def __init__(self, index: str) -> None:
+    def __init__(self, index: str, prefer: Iterable[str] = ()) -> None:
         super().__init__()
         self._index = index
+        self._prefer = absolute_folders(prefer)
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection:
         linker = Shared()
@@ -38,7 +40,7 @@ class FindDuplicates(beam.PTransform):
             | "Gather" >> beam.combiners.ToList()
             | "Split" >> beam.FlatMap(connected)
             | "Spread" >> beam.Reshuffle()
-            | "Group" >> beam.ParDo(_GroupFn(self._index, linker))
+            | "Group" >> beam.ParDo(_GroupFn(self._index, linker), self._prefer)
         )
 
 
@@ -77,8 +79,8 @@ class _LinkFn(_WithLinker):
 
 
 class _GroupFn(_WithLinker):
-    def process(self, links: list[Link]) -> Iterator[Group]:
-        for group in groups_of(self._linker, links):
+    def process(self, links: list[Link], prefer: list[str]) -> Iterator[Group]:
+        for group in groups_of(self._linker, links, prefer):
             Metrics.counter("odd", f"groups_{group.kind}").inc()
             yield group
 
