@@ -51,6 +51,29 @@ EDITS = {
 }
 
 
+def matted(image: Image.Image) -> Image.Image:
+    """On a coloured card with a title, as for a slide."""
+    card = ImageOps.expand(image, image.width // 9, (70, 20, 30))
+    font = ImageFont.load_default(image.width // 20)
+    ImageDraw.Draw(card).text((card.width / 2, card.height - image.width / 18), "Summer 2019", "ivory", font, "mm")
+    return card
+
+
+EXPORTS = {  # The edit, the suffix, and how it is saved.
+    "Saved again at quality 60": (Image.Image.copy, ".jpg", {"quality": 60}),
+    "Saved again at quality 98": (Image.Image.copy, ".jpg", {"quality": 98}),
+    "As PNG": (Image.Image.copy, ".png", {}),
+    "As WebP": (Image.Image.copy, ".webp", {"quality": 75}),
+    "Enlarged 1.5 times": (lambda image: ImageOps.scale(image, 1.5), ".jpg", {"quality": 92}),
+    "Shrunk to 80%": (lambda image: ImageOps.scale(image, 0.8), ".jpg", {"quality": 97}),
+    "Brightened by 20%": (lambda image: ImageEnhance.Brightness(image).enhance(1.2), ".jpg", {"quality": 95}),
+    "Warmer": (lambda image: image.convert("RGB", (1.1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0.85, 0)), ".jpg", {"quality": 93}),
+    "Sepia": (lambda image: ImageOps.colorize(image.convert("L"), "#201000", "#fff0d0"), ".jpg", {"quality": 90}),
+    "Sharpened": (lambda image: image.filter(ImageFilter.SHARPEN), ".jpg", {"quality": 90}),
+    "On a card with a title": (matted, ".jpg", {"quality": 90}),
+}
+
+
 def print_on(image: Image.Image, box: tuple[int, int, int, int], seed: int, size: int = 15) -> Image.Image:
     """Fill a box with lines of made-up words."""
     rng, image = np.random.default_rng(seed), image.copy()

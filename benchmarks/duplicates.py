@@ -1,6 +1,7 @@
 """Measures `odd duplicates`, and prints the tables of docs/duplicates.md.
 
 python benchmarks/duplicates.py quality WORK
+python benchmarks/duplicates.py originals WORK
 python benchmarks/duplicates.py scale WORK      # uses the collections and indexes of search.py, if WORK has them
 """
 
@@ -11,31 +12,33 @@ from itertools import combinations
 from pathlib import Path
 
 from collages import PART, make_collection
-from duplicate_edits import EDITS, OVERLAYS
+from duplicate_edits import EDITS, EXPORTS, OVERLAYS
 from measuring import SHARED_PHOTOS, Measured, odd
 from PIL import Image
+
+PHOTOS = SHARED_PHOTOS.resolve()  # As an index spells it.
 
 
 def quality(work: Path) -> None:
     """Edit some real photos, put overlays on others, and group them all in one index together with ukbench."""
-    photos = sorted((SHARED_PHOTOS / "unrelated" / "photos").iterdir())
+    photos = sorted((PHOTOS / "unrelated" / "photos").iterdir())
     # The constants were chosen on photos[::5], which are left out here.
-    originals, others = photos[1::5], [photo for number, photo in enumerate(photos) if number % 5 > 1]
+    sources, others = photos[1::5], [photo for number, photo in enumerate(photos) if number % 5 > 1]
     made = work / "edited"
     made.mkdir(parents=True, exist_ok=True)
-    for photo in originals:
+    for photo in sources:
         for name, edit in EDITS.items():
             edit(Image.open(photo).convert("RGB")).save(made / f"{photo.stem} {name}.jpg", quality=88)
     for number, photo in enumerate(others):
         name, overlay = list(OVERLAYS.items())[number % len(OVERLAYS)]
         overlay(Image.open(photo).convert("RGB").resize((640, 480))).save(made / f"{photo.stem} {name}.jpg", quality=88)
-    odd("index", *originals, made, SHARED_PHOTOS / "ukbench" / "photos", "--index", work / "edited-index")
+    odd("index", *sources, made, PHOTOS / "ukbench" / "photos", "--index", work / "edited-index")
     _, groups = run(work / "edited-index", work)
 
     copies = [group for group in groups if group["kind"] == "copy"]
-    with_original = [group for group in copies if set(group["photos"]) & set(map(str, originals))]
+    with_original = [group for group in copies if set(group["photos"]) & set(map(str, sources))]
     found = Counter(Path(photo).stem.partition(" ")[2] for group in with_original for photo in group["photos"])
-    print(f"| Edit | In its original's `copy` group, of {len(originals)} |\n|---|---|")
+    print(f"| Edit | In its original's `copy` group, of {len(sources)} |\n|---|---|")
     for name in EDITS:
         print(f"| {name} | {found[name]} |")
     kept = Counter(Path(group["keep"]).stem.partition(" ")[2] or "the original" for group in with_original)
@@ -46,6 +49,32 @@ def quality(work: Path) -> None:
         group["kind"] for group in groups for pair in combinations(group["photos"], 2) if "ukbench" in pair[0]
     )
     print(f"Pairs of ukbench shots, of 240: {dict(shots)}")
+
+
+def originals(work: Path) -> None:
+    """Pair photos that no constant was chosen on with one export each, without EXIF, and see which is kept."""
+    made, pairs = work / "exported", {}
+    made.mkdir(parents=True, exist_ok=True)
+    sets = {"covers": 5, "tabletop": 6, "toys": 5, "drinks": 12, "hard/cartons": 5}
+    photos = [photo for name, step in sets.items() for photo in sorted((PHOTOS / name / "photos").iterdir())[4::step]]
+    for number, photo in enumerate(photos):
+        name, (edit, suffix, options) = list(EXPORTS.items())[number % len(EXPORTS)]
+        pairs[photo] = name, made / f"{number}{suffix}"
+        edit(Image.open(photo).convert("RGB")).save(pairs[photo][1], **options)
+    odd("index", *photos, made, "--index", work / "exported-index")
+    kept = {
+        frozenset(group["photos"]): group["keep"]
+        for group in run(work / "exported-index", work)[1]
+        if group["kind"] == "copy"
+    }
+    print("| Export | Pairs | Found as a `copy` | Original kept |\n|---|---|---|---|")
+    for name in EXPORTS:
+        own = {
+            str(photo): kept.get(frozenset(map(str, (photo, export))))
+            for photo, (kind, export) in pairs.items()
+            if kind == name
+        }
+        print(f"| {name} | {len(own)} | {sum(map(bool, own.values()))} | {sum(a == b for a, b in own.items())} |")
 
 
 def subject(photo: str) -> str:
@@ -77,7 +106,7 @@ def run(index: Path, work: Path) -> tuple[Measured, list[dict]]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", choices=["quality", "scale"])
+    parser.add_argument("part", choices=["quality", "originals", "scale"])
     parser.add_argument("work", type=Path, help="a folder for the pictures and indexes")
     arguments = parser.parse_args()
-    {"quality": quality, "scale": scale}[arguments.part](arguments.work.resolve())
+    {"quality": quality, "originals": originals, "scale": scale}[arguments.part](arguments.work.resolve())
