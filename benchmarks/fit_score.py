@@ -2,213 +2,127 @@
 
     python benchmarks/fit_score.py
 
-A logistic regression says from the evidence of an object's best find in a photo whether the object is there. Which
-find is best depends on the weights, so fitting and suppression take turns. Besides each labelled set as it is, the fit
-sees what the sets lack: black-and-white photos; models of every object, of three, and of one reference; references
-that look uncropped; and pages of print, stripes and screenshots. The last table scores each set with weights fitted
-without it.
+The score of an object's best candidate in a photo should say whether the object is there. Which candidate is best
+depends on the weights, so choosing and fitting take turns. score_searches.py has the conditions. The last table scores
+each set with weights fitted without it.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
-from labelled_sets import BUDGET, SETS, Photo, model_of, photos_of, references_of
-from measuring import SHARED_PHOTOS
-from nuisances import nuisances
 from scipy.optimize import minimize
 from scipy.special import expit
+from score_searches import ALL, ALONE, FITTED, GREY, HALF, ONE_REFERENCE, SEVERAL, Search, searches_of
 
-from odd_core.detection.detector import Detector
-from odd_core.detection.merging import merge_views
-from odd_core.detection.model import Model
-from odd_core.detection.references import describe_reference
-from odd_core.detection.scoring import WEIGHTS, Terms, probabilities
-from odd_core.detection.trace import Hypothesis
-from odd_core.detection.training import train
-from odd_core.geometry.polygons import overlap
-from odd_core.imaging.decode import Picture, from_array
+from odd_core.detection.scoring import WEIGHTS
+from odd_core.detection.suppression import suppress
+from odd_core.detection.types import DEFAULT_MIN_SCORE
 
-SAMPLE = 25  # photos of a set under each added condition
-NUISANCES = 48
 ROUNDS = 3
-RIDGE = 0.2  # on weights scaled by their term's deviation
-EMPTY_SHARE = 3  # photos of nothing weigh this much, since collections hold far more of them than the sets do
-UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
-AS_IT_IS = "as it is"
+RIDGE = 0.5  # on weights scaled by their term's deviation
+MISLABELLED = 0.003  # the chance of a wrong label, which bounds what one candidate can cost
+SHARES = {ALONE: 1, ALL: 0.7, HALF: 1.5, ONE_REFERENCE: 0.4, SEVERAL: 0.6, GREY: 0.2}
+# Collections hold far more photos of nothing than the sets do, and fewer of look-alikes.
+RIGHT_SHARE, WRONG_SHARE, EMPTY_SHARE = 1.4, 0.8, 2.4
+QUESTIONS = [slice(*ends) for ends in pairwise(accumulate(map(len, WEIGHTS), initial=0))]
 
 
 @dataclass(frozen=True)
-class Search:
-    set: str
-    condition: str
-    model: Model
-    photo: Photo
-    size: tuple[int, int] = (1, 1)  # of the scene
-    zoom: float = 1  # the photo's pixels to one of the scene's
-    candidates: Sequence[Hypothesis] = ()
-    points: np.ndarray | None = None
+class Table:
+    """A row for each candidate that the labels can judge."""
 
-    @property
-    def wanted(self) -> set[str]:
-        return self.photo.shows & {info.id for info in self.model.objects}
+    evidence: np.ndarray
+    right: np.ndarray
+    bags: np.ndarray  # the same for an object's right candidates in one search, and for its wrong ones
+    shares: np.ndarray
+    sets: np.ndarray
 
-
-def planned() -> Iterator[tuple[Picture, list[Search]]]:
-    """Each picture, with the searches to run on it."""
-    models = {name: model_of(name) for name in SETS}
-    everything = train([each for name in SETS for own in references_of(name).values() for each in own], []).model
-    for name, model in models.items():
-        references = [each for own in references_of(name).values() for each in own]
-        others = [("every object", everything), ("square references", squared(name))]
-        others += [
-            ("three objects", train([each for own in [*references_of(name).values()][-3:] for each in own], []).model)
-        ]
-        others += [("one reference", train([references[at]], []).model) for at in (1, len(references) // 2 + 1)]
-        for number, photo in enumerate(photos_of(name)):
-            picture, sampled = photo.read(), number % max(len(photos_of(name)) // (2 * SAMPLE), 1) == 0
-            own = [(AS_IT_IS, model)] if photo.path.parent.parent.name == name else []
-            yield picture, [Search(name, *pair, photo) for pair in own + others * sampled]
-            if sampled:
-                yield (
-                    replace(picture, rgb=np.dstack([picture.gray] * 3)),
-                    [Search(name, "black and white", model, photo)],
-                )
-    for path in sorted((SHARED_PHOTOS / "unrelated/photos").iterdir()):
-        yield Photo(path).read(), [Search(name, AS_IT_IS, model, Photo(path)) for name, model in models.items()]
-    for file_name, pixels in nuisances(NUISANCES):
-        searches = [
-            Search(name, "print and stripes", model, Photo(SHARED_PHOTOS / file_name)) for name, model in models.items()
-        ]
-        yield from_array(pixels, BUDGET.largest_side), searches
-
-
-def squared(name: str) -> Model:
-    """A model of the set's references cut square, as a camera might have framed them."""
-    described = []
-    for each in (each for own in references_of(name).values() for each in own[:2]):
-        picture = Photo(SHARED_PHOTOS / name / "references" / each.reference.name).read()
-        height, width = picture.gray.shape
-        side = round(0.7 * min(height, width)) if height == width else min(height, width)
-        square = picture.rgb[(height - side) // 2 :, (width - side) // 2 :][:side, :side]
-        described.append(describe_reference(each.reference, from_array(square, side)))
-    return train(described, []).model
-
-
-def gather() -> list[Search]:
-    done = []
-    for picture, searches in planned():
-        scene = Detector(searches[0].model).describe(picture) if searches else None
+    @classmethod
+    def of(cls, searches: Sequence[Search]) -> "Table":
+        wanted, rows, bags = Counter[tuple[str, str]](), [], dict[object, int]()
         for search in searches:
-            trace = Detector(search.model).search(scene)
-            zoom = picture.width / trace.size[0]
-            done.append(
-                replace(
-                    search,
-                    size=trace.size,
-                    zoom=zoom,
-                    candidates=trace.candidates,
-                    points=trace.matches.target_points.copy(),
-                )
-            )
-    return done
+            wanted[search.set, search.condition] += len(search.wanted)
+        for number, search in enumerate(searches):
+            share = SHARES[search.condition] * 33 / max(wanted[search.set, search.condition], 60) ** 0.75
+            for candidate, right in zip(search.candidates, search.verdicts, strict=True):
+                if right is not None:
+                    own = RIGHT_SHARE if right else WRONG_SHARE if search.photo.shows else EMPTY_SHARE
+                    bag = bags.setdefault((number, candidate.object, right), len(bags))
+                    rows.append((candidate.evidence, right, bag, share * own, search.set))
+        return cls(*map(np.array, zip(*rows, strict=True)))
 
 
-def verdict(search: Search, hypothesis: Hypothesis) -> bool | None:
-    """Whether a find is right, or None if the labels cannot tell."""
-    name = search.model.objects[hypothesis.object].id
-    if name not in search.wanted:
-        # A set labels only its own objects, and a look-alike that is not enrolled passes for a half-hidden copy.
-        unlabelled = search.condition == "every object" and name not in references_of(search.set) and search.photo.shows
-        look_alike = (
-            search.condition in ("one reference", "three objects")
-            and search.photo.shows
-            and search.set in ("shelves", "turntable")
-        )
-        return None if name in search.photo.either or unlabelled or look_alike else False
-    boxes = [np.reshape(box, (2, 2)) for labelled, box in search.photo.boxes if labelled == name]
-    low, high = np.reshape(hypothesis.bounds, (2, 2)).clip(0, search.size) * search.zoom
-    fit = max((overlap(low + UNIT_SQUARE * (high - low), at + UNIT_SQUARE * size)[1] for at, size in boxes), default=1)
-    return True if fit > 0.3 else False if fit < 0.15 else None
+def answers(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.array([expit(evidence[:, question] @ weights[question]) for question in QUESTIONS])
 
 
-def judged(searches: Sequence[Search], weights: Terms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each object's best right find and best wrong one in each search: the search, the verdict, the evidence."""
-    rows = []
-    for number, search in enumerate(searches):
-        if search.candidates:
-            scores = probabilities(np.array([hypothesis.evidence for hypothesis in search.candidates]), weights)
-            scored = [
-                replace(hypothesis, score=score)
-                for hypothesis, score in zip(search.candidates, scores, strict=True)
-                if score > 1e-3
-            ]
-            evidence = {hypothesis.score: hypothesis.evidence for hypothesis in scored}
-            best = {
-                (hypothesis.object, verdict(search, hypothesis)): hypothesis
-                for hypothesis in merge_views(scored, search.points, search.model.views)[::-1]
-            }
-            rows += [
-                (number, right, *evidence[hypothesis.score])
-                for (_, right), hypothesis in best.items()
-                if right is not None
-            ]
-    table = np.array(rows)
-    return table[:, 0].astype(int), table[:, 1], table[:, 2:]
+def fit(table: Table, used: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Start from `weights`, on the rows where `used` is true."""
+    deviation = table.evidence.std(axis=0)
+    constants = deviation == 0
+    # raw = to_raw @ standard, for terms with a mean of 0 and a deviation of 1.
+    to_raw = np.diag(1 / np.where(constants, 1, deviation))
+    for question in QUESTIONS:
+        to_raw[question.start, question] -= (table.evidence.mean(axis=0) * ~constants * to_raw.diagonal())[question]
 
+    def loss(standard: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray]:
+        evidence, right, shares = table.evidence[rows], table.right[rows], table.shares[rows]
+        each = answers(evidence, to_raw @ standard)
+        scores = each.prod(axis=0)
+        likelihoods = np.where(right, scores, 1 - scores) + MISLABELLED
+        slopes = shares * np.where(right, -1, 1) / likelihoods * scores * (1 - each)
+        gradient = np.concatenate([slope @ evidence[:, own] for slope, own in zip(slopes, QUESTIONS, strict=True)])
+        return RIDGE * standard @ standard / 2 - shares @ np.log(likelihoods), gradient @ to_raw + RIDGE * standard
 
-def fit(right: np.ndarray, evidence: np.ndarray, shares: np.ndarray) -> Terms:
-    mean, deviation = evidence.mean(0), evidence.std(0)
-    mean[0], deviation[0] = 0, 1
-    standard, ridge = (evidence - mean) / deviation, RIDGE * (np.arange(len(mean)) > 0)
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = standard @ weights
-        value = shares @ (np.logaddexp(0, logits) - right * logits) + ridge @ weights**2 / 2
-        return value, shares * (expit(logits) - right) @ standard + ridge * weights
-
-    weights = minimize(loss, np.zeros(len(mean)), jac=True).x / deviation
-    weights[0] -= weights @ mean
-    return Terms(*weights.round(2).tolist())
-
-
-def report(searches: Sequence[Search], numbers: np.ndarray, right: np.ndarray, scores: np.ndarray) -> None:
-    counts: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros(4))
-    for search in searches:
-        counts[search.condition, search.set][0] += len(search.wanted)
-    for number, is_right in zip(numbers[scores >= 0.5], right[scores >= 0.5], strict=True):
-        search = searches[number]
-        counts[search.condition, search.set][1:] += is_right, 1 - is_right, not search.photo.shows and not is_right
-    for condition in dict.fromkeys(condition for condition, _ in counts):
-        wanted, hits, wrong, alarms = np.array([counts[condition, name] for name in SETS]).T
-        f1 = 2 * hits / np.maximum(wanted + hits + wrong, 1)
-        each, errors = " ".join(f"{value:.2f}" for value in f1), f"{wrong.sum():.0f} wrong"
-        print(f"{condition:18} f1 {f1.mean():.3f} ({each}), {errors}, {alarms.sum():.0f} of them in photos of nothing")
-    for low, high in pairwise((0.05, 0.3, 0.5, 0.7, 0.9, 0.99, 1)):
-        band = (low < scores) & (scores <= high)
-        print(f"scores {low} to {high}: {band.sum()}, mean {scores[band].mean():.2f}, right {right[band].mean():.2f}")
-
-
-def main() -> None:
-    searches, weights = gather(), WEIGHTS
-    sets = np.array([search.set for search in searches])
-    shares = np.array([1.0 if search.condition == AS_IT_IS else 0.5 for search in searches])
-    shares *= [1 if search.photo.shows else EMPTY_SHARE for search in searches]
     for _ in range(ROUNDS):
-        numbers, right, evidence = judged(searches, weights)
-        weights = fit(right, evidence, shares[numbers])
-    print(f"WEIGHTS = {weights}\n\nFitted on all of {', '.join(SETS)}:")
-    report(searches, numbers, right, probabilities(evidence, weights))
+        order = np.lexsort((-answers(table.evidence, weights).prod(axis=0), table.bags))
+        best = order[np.diff(table.bags[order], prepend=-1) > 0]
+        weights = to_raw @ minimize(loss, np.linalg.solve(to_raw, weights), best[used[best]], jac=True).x
+    return weights.round(2)
 
-    scores = np.zeros(len(right))
-    for name in SETS:
-        own = sets[numbers] == name
-        scores[own] = probabilities(evidence[own], fit(right[~own], evidence[~own], shares[numbers[~own]]))
+
+def named_by(search: Search, weights: np.ndarray) -> set[str]:
+    """The objects that a search finds, but for those that the labels cannot judge."""
+    judged = [each for each, verdict in zip(search.candidates, search.verdicts, strict=True) if verdict is not None]
+    scores = answers(np.array([each.evidence for each in judged]), weights).prod(axis=0) if judged else []
+    found = [replace(each, score=own) for each, own in zip(judged, scores, strict=True) if own >= DEFAULT_MIN_SCORE]
+    return {search.objects[each.object] for each in suppress(found)}
+
+
+def report(searches: Sequence[Search], weights: dict[str, np.ndarray]) -> None:
+    """`weights` are those to use for each set."""
+    counts = Counter[tuple[str, str, str]]()
+    for search in searches:
+        named, key = named_by(search, weights[search.set]), (search.condition, search.set)
+        counts[*key, "wanted"] += len(search.wanted)
+        counts[*key, "named"] += len(named)
+        counts[*key, "right"] += len(named & search.wanted)
+    for condition in SHARES:
+        names = [name for name in FITTED if counts[condition, name, "wanted"]]
+        wanted, named, right = (
+            np.array([counts[condition, name, what] for name in names]) for what in ("wanted", "named", "right")
+        )
+        f1, precision = 2 * right / (wanted + named), right / np.maximum(named, 1)
+        each = ", ".join(f"{name} {value:.2f}" for name, value in zip(names, f1, strict=True))
+        print(f"{condition:14} f1 {f1.mean():.3f}, precision {precision.mean():.3f}: {each}")
+
+
+def main(searches: Sequence[Search]) -> None:
+    table = Table.of(searches)
+    weights = fit(table, np.ones(len(table.right), bool), np.concatenate(WEIGHTS))
+    for terms, question in zip(WEIGHTS, QUESTIONS, strict=True):
+        print(f"{type(terms)(*weights[question].tolist())},")
+    passed = len(set(table.bags[table.right])) / sum(len(search.wanted) for search in searches)
+    print(f"\n{passed:.1%} of the true copies are inspected.\n\nFitted on all sets:")
+    report(searches, dict.fromkeys(FITTED, weights))
     print("\nEach set left out:")
-    report(searches, numbers, right, scores)
+    report(searches, {name: fit(table, table.sets != name, weights) for name in FITTED})
 
 
 if __name__ == "__main__":
-    main()
+    with ProcessPoolExecutor() as pool:
+        main([search for searches in pool.map(searches_of, FITTED) for search in searches])

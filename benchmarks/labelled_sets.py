@@ -45,7 +45,7 @@ def photos_of(name: str) -> list[Photo]:
         photos.append(Photo(SHARED_PHOTOS / name / "photos" / photo.name, shows, either, boxes))
     unrelated = sorted((SHARED_PHOTOS / "unrelated/photos").iterdir())
     step = len(unrelated) // UNRELATED_EACH
-    return photos + [Photo(path) for path in unrelated[SETS.index(name) % step :: step]]
+    return photos + [Photo(path) for path in unrelated[(SETS.index(name) if name in SETS else 0) % step :: step]]
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Pictures of nothing that tempt a detector: pages of print, stripes and screenshots. Seeded."""
+"""Pictures of nothing that tempt a detector: pages of print, stripes, screenshots, names and buttons. Seeded."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -60,6 +60,44 @@ def screenshot(rng: np.random.Generator) -> np.ndarray:
     return np.asarray(image)
 
 
+def text_page(style: int, words: int) -> np.ndarray:
+    """A page of prose. The two seeds choose its type and its words."""
+    image, (size, leading) = Image.new("RGB", (850, 1200), "white"), np.random.default_rng(style).integers((12, 4), 24)
+    rng = np.random.default_rng(words)
+    for top in range(60, 1120, size + leading):
+        _write(image, rng, (60, top), int(size), "black", 1, 260 // size, style)
+    ImageDraw.Draw(image).rectangle((790, 0, *image.size), "white")
+    return np.asarray(image)
+
+
+def shop_page(style: int, product: np.ndarray) -> np.ndarray:
+    """A screenshot of a page that sells the product."""
+    image, rng = Image.new("RGB", (1366, 768), "white"), np.random.default_rng(style)
+    ImageDraw.Draw(image).rectangle((0, 0, image.width, 80), _colour(rng))
+    ImageDraw.Draw(image).rounded_rectangle((640, 560, 960, 640), 10, _colour(rng))
+    _write(image, rng, (40, 20), 34, "white", 1, 5)
+    _write(image, rng, (640, 160), 20, "black", 12, 7)
+    image.paste(Image.fromarray(product).resize((340, 480)), (130, 160))
+    return np.asarray(image)
+
+
+def wordmark(style: int, words: int) -> np.ndarray:
+    """A made-up name, black on white."""
+    image = Image.new("RGB", (1100, 200), "white")
+    _write(image, np.random.default_rng(words), (20, 20), 120, "black", 1, 1, style, shortest=5)
+    x, y, width, height = cv2.boundingRect(255 - np.asarray(image)[..., 0])
+    return np.pad(np.asarray(image)[y : y + height, x : x + width], ((20, 20), (20, 20), (0, 0)), constant_values=255)
+
+
+def button(style: int, words: int, colour: tuple[int, ...]) -> np.ndarray:
+    """A white emblem and a caption on a coloured tile."""
+    image, rng = Image.new("RGB", (300, 300), "white"), np.random.default_rng(words)
+    ImageDraw.Draw(image).rounded_rectangle((6, 6, 294, 294), 50, colour)
+    ImageDraw.Draw(image).polygon(rng.integers((60, 30), (240, 200), (9, 2)).ravel().tolist(), "white")
+    _write(image, rng, (45, 220), 40, "white", 1, 1, style, shortest=6)
+    return np.asarray(image)
+
+
 def _colour(rng: np.random.Generator) -> tuple[int, ...]:
     return tuple(rng.integers(0, 256, 3).tolist())
 
@@ -72,12 +110,15 @@ def _write(
     ink: object,
     lines: int,
     words: int = 20,
+    style: int | None = None,
+    shortest: int = 2,
 ) -> int:
     """Write made-up words, and return where they end."""
-    font, case = (
-        ImageFont.truetype(_FONTS[rng.integers(len(_FONTS))], size),
-        (str.lower, str.title, str.upper)[rng.integers(3)],
-    )
-    rows = [" ".join("".join(rng.choice(_LETTERS, rng.integers(2, 9))) for _ in range(words)) for _ in range(lines)]
+    styles = rng if style is None else np.random.default_rng(style)
+    font = ImageFont.truetype(_FONTS[styles.integers(len(_FONTS))], size)
+    case = (str.lower, str.title, str.upper)[styles.integers(3)]
+    rows = [
+        " ".join("".join(rng.choice(_LETTERS, rng.integers(shortest, 9))) for _ in range(words)) for _ in range(lines)
+    ]
     ImageDraw.Draw(image).multiline_text(at, case("\n".join(rows)), ink, font)
     return at[1] + lines * (size + 4)

@@ -15,7 +15,7 @@ from odd_core.errors import BrokenPhotoError, OddError
 from odd_core.imaging.decode import Picture
 from odd_core.imaging.sources import PictureSource
 from odd_core.io import files
-from odd_core.io.filesystem import StorageError
+from odd_core.io.filesystem import MissingFileError
 from odd_core.machine import cores
 from odd_core.storage.references import ReferenceFile, Skipped, cause_of, check_reference_count, find_references
 
@@ -27,7 +27,7 @@ NamedPictures = Mapping[str, PictureSource | Sequence[PictureSource]]
 def train_model(references: str | os.PathLike[str] | NamedPictures) -> Model:
     """Learn objects from a folder as `odd train` does, or from a mapping of each object's name to its pictures.
 
-    A file in the folder that cannot be used, or a picture too plain to be found, gives a warning.
+    A file in the folder that cannot be used, or a picture that is too plain or is cut down, gives a warning.
 
     Raises:
         OddError: A picture in the mapping cannot be used, or no reference can.
@@ -47,15 +47,20 @@ def train_model(references: str | os.PathLike[str] | NamedPictures) -> Model:
     )
     for reference in training.too_plain:
         warnings.warn(f"{reference.name} is too plain to be found", stacklevel=2)
+    for reference in training.cut_down:
+        warnings.warn(f"{reference.name} was cut down to what stands out from a shared backdrop", stacklevel=2)
     return training.model
 
 
 def describe_file(file: ReferenceFile) -> list[DescribedReference | Skipped]:
-    """Each of the references in one picture file, or why it cannot be used."""
+    """Each of the references in one picture file, or why it cannot be used.
+
+    A failure that may pass is raised, since a model without the object would have its tags deleted.
+    """
     try:
         picture = read_reference(files.read(file.path), any(reference.box for reference in file.references))
         scale = _scale_of_boxes(picture, file.drawn_on) if file.drawn_on else 1.0
-    except (StorageError, BrokenPhotoError) as error:
+    except (MissingFileError, BrokenPhotoError) as error:
         return [Skipped(reference.name, cause_of(error, file.path)) for reference in file.references]
     return [_describe_or_skip(_scaled(reference, scale), picture) for reference in file.references]
 

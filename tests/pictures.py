@@ -50,6 +50,33 @@ def scene(seed, *pictures):
     return photo, boxes
 
 
+def pack(design, flavour):
+    """One of a range of products, which share all but the picture in the middle."""
+    picture = texture(design, 240, 340)
+    picture[100:250, 55:185] = texture(flavour, 130, 150)
+    return picture
+
+
+def page(seed, width=900, height=1260):
+    """Made-up words, in the same type and lines for every seed."""
+    rng, paper = np.random.default_rng(seed), np.full((height, width, 3), 255, np.uint8)
+    for y in range(70, height - 50, 26):
+        words = ("".join(rng.choice(list("aeinorstuldmp"), rng.integers(2, 9))) for _ in range(width // 75))
+        cv2.putText(paper, " ".join(words), (60, y), cv2.FONT_HERSHEY_SIMPLEX, 0.65, (0, 0, 0), 1, cv2.LINE_AA)
+    return paper
+
+
+def shop_page(product, width=1366, height=768):
+    """A screenshot with a bar, the product, a description and a button."""
+    screen = np.full((height, width, 3), 255, np.uint8)
+    screen[:80] = (20, 60, 110)
+    x, y = (620, 150) if width > height else (60, 700)
+    screen[y : y + 340, x : x + 600] = page(0, 600, 340)
+    screen[y + 370 : y + 450, x + 60 : x + 400] = (240, 170, 30)
+    screen[160 : 160 + len(product), 130 : 130 + product.shape[1]] = product
+    return screen
+
+
 def encode_all(pictures, kind, **options):
     """The bytes of a file with several pages or frames."""
     first, *others = (Image.fromarray(pixels) for pixels in pictures)

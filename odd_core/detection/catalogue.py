@@ -19,7 +19,7 @@ KIND, VERSION = "model", 1
 
 @dataclass(frozen=True)
 class Catalogue:
-    id: str  # a hash of the whole model
+    id: str  # a hash of all that decides findings
     objects: tuple[ObjectInfo, ...]
     references: tuple[Reference, ...]
     _previews: np.ndarray  # JPEG files, end to end

@@ -7,27 +7,25 @@ import numpy as np
 from odd_core.detection.candidates import fit_candidates
 from odd_core.detection.effort import Budget
 from odd_core.detection.hough import cast_votes, find_peaks
+from odd_core.detection.judging import judge
 from odd_core.detection.matching import match_features
 from odd_core.detection.merging import merge_views
 from odd_core.detection.model import Model
 from odd_core.detection.scene import Scene
-from odd_core.detection.scoring import probabilities, weigh_evidence
-from odd_core.detection.trace import Hypothesis, Trace
-from odd_core.detection.verification import outline, verify
+from odd_core.detection.trace import Trace
+from odd_core.detection.verification import verify
 from odd_core.geometry.graph import edges, vote_weights
 
 
 def find_objects(model: Model, scene: Scene, budget: Budget, ignored: np.ndarray | None = None) -> Trace:
     """`ignored` marks views to treat as if the model did not have them."""
     views, sizes = model.views, model.templates.size
-    matches = match_features(model, scene.features, budget.probes, ignored)
+    codes = model.projection.apply(scene.features.descriptors)
+    matches = match_features(model, scene.features, codes, budget.probes, ignored)
     votes = cast_votes(matches, vote_weights(matches), sizes)
     peaks = find_peaks(votes, matches.views)
     poses = fit_candidates(matches, votes, peaks, sizes, model.nodes.on_backdrop, budget.candidates)
     seen = verify(scene.pyramid, scene.colours, model.templates, poses)
-    outlines = outline(poses, seen, views.outlines)
-    evidence = weigh_evidence(poses, seen, outlines, sizes, views.objects, views.artwork)
-    fields = views.objects[poses.views].tolist(), poses.views.tolist(), outlines, probabilities(evidence).tolist()
-    candidates = list(map(Hypothesis, *fields, poses.inliers(), evidence))
+    candidates = judge(model, scene, codes, poses, seen)
     hypotheses = merge_views(candidates, matches.target_points, views)
     return Trace(scene.size, hypotheses, candidates, matches, partial(edges, matches), votes)

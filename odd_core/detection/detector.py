@@ -7,7 +7,8 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from odd_core.detection.effort import BUDGETS
+from odd_core.detection.crowding import is_crowded
+from odd_core.detection.effort import BUDGETS, Budget
 from odd_core.detection.examination import Examination, examine_file
 from odd_core.detection.model import Model
 from odd_core.detection.scene import Scene, describe_scene
@@ -62,18 +63,22 @@ class Detector:
     def read(self, photo: PictureSource) -> Picture:
         return read_picture(photo, self._budget.largest_side)
 
-    def describe(self, picture: Picture) -> Scene:
-        side, features = self._budget.plan(max(picture.width, picture.height))
+    def describe(self, picture: Picture, budget: Budget | None = None) -> Scene:
+        side, features = (budget or self._budget).plan(max(picture.width, picture.height))
         gray = rescale(picture.gray, side / max(picture.gray.shape))
         return describe_scene(gray, picture.rgb, features)
 
     def trace(self, picture: Picture, ignored: np.ndarray | None = None) -> Trace:
         """The output of every stage. The default method can leave out the views where `ignored` is true."""
-        return self.search(self.describe(picture), ignored)
+        trace, closer = self.search(self.describe(picture), ignored), self._budget.when_crowded
+        if closer and is_crowded(trace.hypotheses, trace.size):
+            picture = picture.at_size(closer.largest_side) if picture.at_size else picture
+            return self.search(self.describe(picture, closer), ignored, closer)
+        return trace
 
-    def search(self, scene: Scene, ignored: np.ndarray | None = None) -> Trace:
+    def search(self, scene: Scene, ignored: np.ndarray | None = None, budget: Budget | None = None) -> Trace:
         find_objects = self._find_objects if ignored is None else partial(self._find_objects, ignored=ignored)
-        return find_objects(self.model, scene, self._budget)
+        return find_objects(self.model, scene, budget or self._budget)
 
     def warm_up(self) -> None:
         """Load or compile the kernels now, which the first photo would otherwise wait for."""
@@ -93,4 +98,5 @@ class Detector:
             score=round(hypothesis.score, 4),
             outline=tuple(map(tuple, corners.tolist())),
             reference=self.model.references[self.model.views.references[hypothesis.view]].name,
+            reason=hypothesis.reason,
         )

@@ -19,9 +19,11 @@ _MOST_FOR_A_VIEW, _FEW_FEATURES = 1.5, 1000
 _BURST_SLOTS = 1 << 17  # the table of bursts is hashed, so that its size is not the model's
 
 
-def match_features(model: Model, features: Features, probes: int, ignored: np.ndarray | None = None) -> Matches:
+def match_features(
+    model: Model, features: Features, codes: np.ndarray, probes: int, ignored: np.ndarray | None = None
+) -> Matches:
     """`ignored` marks views to treat as if the model did not have them."""
-    nearest, distances = model.index.search(model.projection.apply(features.descriptors), _NEIGHBOURS, probes)
+    nearest, distances = model.index.search(codes, _NEIGHBOURS, probes)
     nodes, targets, weights = _soft_ratio_test(nearest, distances)
     views = model.nodes.views.take(nodes)
     # A picture whose backdrop is shared was not cropped, so only the foreground cut from it is the object.

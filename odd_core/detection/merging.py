@@ -46,7 +46,7 @@ def _rests_on(hypothesis: Hypothesis, better: Hypothesis, points: np.ndarray) ->
 def _is_explained_by(hypothesis: Hypothesis, better: Hypothesis, points: np.ndarray) -> bool:
     """Whether another object accounts for a hypothesis, as when both carry the same banner or lettering."""
     of_smaller, of_both = overlap(hypothesis.outline, better.outline)
-    inside = of_smaller > _INSIDE and _area(hypothesis) < _area(better)
+    inside = of_smaller > _INSIDE and hypothesis.area < better.area
     if inside and hypothesis.score < _DOUBTFUL and better.score >= DEFAULT_MIN_SCORE:
         return True
     if inside and of_both < _NESTED_SIZE and hypothesis.score > _NESTED_SCORE:
@@ -72,11 +72,6 @@ def _merged(group: Sequence[Hypothesis], points: np.ndarray, views: Views) -> Hy
     low, high = (weights @ [hypothesis.bounds for hypothesis in members] / weights.sum()).reshape(2, 2)
     own_low, own_high = np.reshape(leader.bounds, (2, 2))
     outline = low + (leader.outline - own_low) * (high - low) / (own_high - own_low)
-    matched = [points[hypothesis.inliers] for hypothesis in members if hypothesis.score >= _DOUBTFUL]
+    matched = [points[hypothesis.inliers] for hypothesis in members if hypothesis.score >= DEFAULT_MIN_SCORE]
     outline = cv2.convexHull(np.concatenate([outline, *matched], dtype=np.float32))[:, 0]
-    return replace(leader, outline=outline, score=group[0].score)
-
-
-def _area(hypothesis: Hypothesis) -> float:
-    left, top, right, bottom = hypothesis.bounds
-    return (right - left) * (bottom - top)
+    return replace(leader, outline=outline, score=group[0].score, reason=group[0].reason)

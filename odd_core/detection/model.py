@@ -1,19 +1,26 @@
 """A trained model: the vocabulary tree, and every object's spatial graph over its views."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
+from odd_core.detection.appearance import Appearance, at_working_size, is_on_paper, window_of
 from odd_core.detection.catalogue import KIND, VERSION, Catalogue, unpack_model
 from odd_core.detection.templates import Template
 from odd_core.detection.types import ObjectInfo, Reference
+from odd_core.geometry.matches import Regions
 from odd_core.io import files
 from odd_core.io.arrays import pack
 from odd_core.vocabulary.neighbours import NeighbourIndex
 from odd_core.vocabulary.projection import Projection
+
+_CACHED_APPEARANCES = 256  # of 0.3 MB each
+_OTHER_COLOURS = 0.1  # between the mean chromas of two prints
 
 
 class Nodes(NamedTuple):
@@ -86,3 +93,37 @@ class Model:
 
     def preview(self, name: str) -> bytes:
         return self.catalogue.preview(name)
+
+    def picture_of(self, view: int) -> np.ndarray:
+        """The part of its reference's preview that a view shows."""
+        preview = np.frombuffer(self.preview(self.references[self.views.references[view]].name), np.uint8)
+        rgb = window_of(np.asarray(cv2.imdecode(preview, cv2.IMREAD_COLOR_RGB)), self.views.windows[view])
+        return 255 - rgb if self.views.negative[view] else rgb
+
+    @cached_property
+    def appearance(self) -> Callable[[int], Appearance]:
+        return lru_cache(_CACHED_APPEARANCES)(self._appearance)
+
+    def _appearance(self, view: int) -> Appearance:
+        template = Template(*(field[view] for field in self.templates))
+        own = np.arange(*np.searchsorted(self.nodes.views, np.array([view, view + 1], np.int32)))
+        rgb, mask = at_working_size(self.picture_of(view), template)
+        artwork, negative = self.views.artwork[view], self.views.negative[view]
+        return Appearance(
+            rgb=rgb,
+            mask=mask,
+            size=tuple(template.size.tolist()),
+            nodes=Regions(self.nodes.points[own], self.nodes.frames[own]),
+            codes=self.index.codes(own),
+            on_backdrop=self.nodes.on_backdrop[own],
+            uncropped=bool(self.nodes.on_backdrop[own].any() or (self.views.derived[view] and not negative)),
+            colourful=bool(template.colourful[0]),
+            drawn_in_grey=bool(artwork and not negative and not template.colourful[0]),
+            any_colour=bool(artwork and (negative or is_on_paper(rgb, mask) or self._varies_in_colour(view))),
+        )
+
+    def _varies_in_colour(self, view: int) -> bool:
+        """Whether the references of a view's object show it in several colours."""
+        colours = self.templates.colours[(self.views.objects == self.views.objects[view]) & ~self.views.derived] / 127
+        chromas = (colours[:, 1:3] * colours[:, 3:]).sum(axis=2) / (colours[:, 3:].sum(axis=2) + 1e-6)
+        return bool(np.ptp(chromas, axis=0).max() > _OTHER_COLOURS)

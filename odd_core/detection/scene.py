@@ -17,10 +17,11 @@ class Scene:
     pyramid: Pyramid
     colours: Colours
     features: Features
+    rgb: np.ndarray  # at any size
 
 
 def describe_scene(gray: np.ndarray, rgb: np.ndarray, count: int, mask: np.ndarray | None = None) -> Scene:
     """`rgb` is the same picture as `gray`, at any size."""
     pyramid, colours = build_pyramid(gray), build_colours(rgb)
     colours = colours._replace(zoom=colours.zoom * max(rgb.shape[:2]) / max(gray.shape))
-    return Scene((gray.shape[1], gray.shape[0]), pyramid, colours, extract_from(pyramid, count, mask))
+    return Scene((gray.shape[1], gray.shape[0]), pyramid, colours, extract_from(pyramid, count, mask), rgb)

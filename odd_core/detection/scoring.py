@@ -1,115 +1,207 @@
-"""From a candidate's evidence to the probability that the object is there: a logistic regression."""
+"""From an inspected candidate to the probability that it is the object.
 
+Three logistic regressions answer three questions, and the score is their product. So no number of matches makes up for
+a contradiction. No term compares the object with the model's others.
+"""
+
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from odd_core.detection.candidates import Candidates
-from odd_core.detection.verification import PhotometricEvidence
-from odd_core.geometry.homography import stretches, transfer
-from odd_core.kernels import kernel
+from odd_core.detection.inspection import Inspection
+from odd_core.detection.screening import QuickTerms
 
 
-class Terms(NamedTuple):
-    """A weight for each kind of evidence, or one candidate's evidence of each kind."""
+class Presence(NamedTuple):
+    """Is there more of the design than chance gives? Like its siblings, this holds weights or one candidate's terms."""
 
     constant: float
-    # The matches, against what chance gives with this many objects.
+    corners: float
+    fine_corners: float
+    exact_agreement: float
     matches: float
-    objects: float
-    rival: float  # the matches of another object in the same place
-    backdrop: float  # the matches lie beside the foreground of an uncropped reference, and the rest differs
-    # The pose. Chance turns and slants a pose every way; photographers seldom do.
-    size: float
-    upright: float
+    rigidity: float
+    texture: float
+    hue: float
+    resolution: float
     slant: float
     visible: float
-    # The pixels.
-    corners: float
-    pattern: float
-    hue: float
-    contrast: float
-    # Flat artwork is built from strokes that all lettering shares, so only a near-perfect fit counts for it.
     artwork: float
     artwork_edges: float
+    turned_artwork: float
+    uncropped: float
+    backdrop: float
 
+
+class Consistency(NamedTuple):
+    """Does the rest go with the part that agrees? The more exactly a part agrees, the more is asked of the rest."""
+
+    constant: float
+    exact_corners: float
+    coverage: float
+    face: float
+    support: float
+    chroma: float
+    other_print: float
+    other_lettering: float
+    worst_print: float
+    lines_only: float
+    missing_colours: float
+    recoloured: float
+    uncropped: float
+    screening: float
+
+
+class Completeness(NamedTuple):
+    """Does as much agree as in a true copy? One that is rich in features matches many; a small or plain one, few."""
+
+    constant: float
+    features: float
+    coverage: float
+    agreement: float
+    contrast: float
+    support: float
+    texture: float
+    disagreement: float
+    other_print: float
+    worst_difference: float
+    missing_colours: float
+    other_hue: float
+    other_colours: float
+
+
+Terms = tuple[Presence, Consistency, Completeness]
 
 # Printed by benchmarks/fit_score.py.
-WEIGHTS = Terms(
-    constant=-19.39,
-    matches=2.7,
-    objects=-0.35,
-    rival=-0.85,
-    backdrop=-22.82,
-    size=0.63,
-    upright=0.67,
-    slant=-1.26,
-    visible=8.53,
-    corners=3.98,
-    pattern=4.88,
-    hue=3.48,
-    contrast=4.91,
-    artwork=-10.49,
-    artwork_edges=20.22,
+WEIGHTS: Terms = (
+    Presence(
+        constant=-24.52,
+        corners=2.62,
+        fine_corners=3.19,
+        exact_agreement=3.77,
+        matches=1.25,
+        rigidity=3.42,
+        texture=4.15,
+        hue=9.28,
+        resolution=2.69,
+        slant=-1.26,
+        visible=11.07,
+        artwork=1.5,
+        artwork_edges=4.41,
+        turned_artwork=-4.34,
+        uncropped=4.1,
+        backdrop=-38.87,
+    ),
+    Consistency(
+        constant=1.36,
+        exact_corners=-2.46,
+        coverage=2.5,
+        face=5.31,
+        support=0.25,
+        chroma=3.04,
+        other_print=-8.38,
+        other_lettering=-25.21,
+        worst_print=-6.81,
+        lines_only=-12.41,
+        missing_colours=-1.99,
+        recoloured=-11.59,
+        uncropped=-2.18,
+        screening=0.52,
+    ),
+    Completeness(
+        constant=21.38,
+        features=-3.72,
+        coverage=3.16,
+        agreement=7.72,
+        contrast=2.13,
+        support=0.1,
+        texture=3.14,
+        disagreement=-1.15,
+        other_print=-3.48,
+        worst_difference=-2.39,
+        missing_colours=-8.2,
+        other_hue=-4.59,
+        other_colours=-6.79,
+    ),
 )
-_RIVAL_OVERLAP = 0.3
-_TERMS = len(Terms._fields)
+_RIGID = 0.7  # the rigidity of a flat copy's matches; one letter matches many others nearby
+_SHARPEST = 1.5  # pixels of the photo to one of the view: more show nothing new
+_MOST_SUPPORT, _MOST_MATCHES, _SUREST_SCREENING = 6.0, 4.0, 4.0  # logs
+_SHARED_DESIGN, _SHARED_MATCHES = 0.9, math.log(10)  # the presence, and the matches, of a look-alike at least
+_GREY_VARIANT = 0.03  # the chance that what looks like a coloured object in a black-and-white photo is a grey one
 
 
-def probabilities(evidence: np.ndarray, weights: Terms = WEIGHTS) -> np.ndarray:
-    logits = (evidence * weights).sum(axis=1)
-    return np.exp(-np.logaddexp(0, -logits))
+class Score(NamedTuple):
+    probability: float
+    shares_design: bool
+    terms: Terms
 
 
-@kernel
-def weigh_evidence(
-    candidates: Candidates,
-    seen: PhotometricEvidence,
-    outlines: np.ndarray,
-    sizes: np.ndarray,
-    objects: np.ndarray,
-    artwork: np.ndarray,
-) -> np.ndarray:
-    """float64 (n, len(Terms)). `sizes`, `objects` and `artwork` are those of the model's views."""
-    evidence = np.empty((len(outlines), _TERMS))
-    rivals = _strongest_rivals(outlines, objects[candidates.views], candidates.weights)
-    for i, view in enumerate(candidates.views):
-        _, _, xx, xy, yx, yy = transfer(seen.poses[i], candidates.supports[i, 0], candidates.supports[i, 1])
-        longer, shorter = stretches(xx, xy, yx, yy)
-        flat = 1.0 * artwork[view]
-        terms = Terms(
-            constant=1.0,
-            matches=np.log(candidates.weights[i] + 0.5),
-            objects=np.log(objects[-1] + 1.0),
-            rival=np.log1p(rivals[i]),
-            backdrop=candidates.backdrop[i] * (1 - seen.edges[i]),
-            size=0.5 * np.log(abs(longer * shorter) * sizes[view, 0] * sizes[view, 1] + 1),
-            upright=(xx + yy) / (longer + shorter + 1e-9),
-            slant=np.log((longer + 1e-9) / (abs(shorter) + 1e-9)),
-            visible=seen.visible[i],
-            corners=np.log1p(seen.corners[i]),
-            pattern=max(seen.pattern[i], 0) ** 2,
-            hue=seen.hue[i],
-            contrast=seen.contrast[i],
-            artwork=flat,
-            artwork_edges=flat * seen.edges[i],
-        )
-        for term, value in enumerate(terms):
-            evidence[i, term] = value
-    return evidence
+def score(inspection: Inspection, quick: QuickTerms, support: float) -> Score:
+    """`support` is the log odds that the object's other references give for the same place."""
+    terms = _terms(inspection, quick, min(support, _MOST_SUPPORT))
+    presence, *others = (answer(own, weights) for own, weights in zip(terms, WEIGHTS, strict=True))
+    probability = presence * math.prod(others) * (1 - _GREY_VARIANT * inspection.colours_unseen)
+    return Score(probability, presence >= _SHARED_DESIGN and inspection.guided.matches >= _SHARED_MATCHES, terms)
 
 
-@kernel
-def _strongest_rivals(outlines: np.ndarray, objects: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each candidate, the greatest weight of another object's whose box overlaps its own."""
-    boxes = [(o[:, 0].min(), o[:, 1].min(), o[:, 0].max(), o[:, 1].max()) for o in outlines]
-    strongest = np.zeros(len(outlines))
-    for i, (left, top, right, bottom) in enumerate(boxes):
-        for j, other in enumerate(boxes):
-            shared = max(min(right, other[2]) - max(left, other[0]), 0) * max(
-                min(bottom, other[3]) - max(top, other[1]), 0
-            )
-            both = (right - left) * (bottom - top) + (other[2] - other[0]) * (other[3] - other[1]) - shared
-            if objects[i] != objects[j] and shared > _RIVAL_OVERLAP * both:
-                strongest[i] = max(strongest[i], weights[j])
-    return strongest
+def answer(terms: Sequence[float], weights: Sequence[float]) -> float:
+    return math.exp(-np.logaddexp(0, -np.dot(terms, weights)))
+
+
+def _terms(inspection: Inspection, quick: QuickTerms, support: float) -> Terms:
+    guided, printed, colours, view = inspection.guided, inspection.print, inspection.colours, inspection.view
+    # A difference says little where the alignment is doubtful, as on a solid seen from another side.
+    matches, own_colours = min(max(guided.matches, 0), _MOST_MATCHES), float(not view.any_colour)
+    presence = Presence(
+        constant=1,
+        corners=quick.corners,
+        fine_corners=printed.corners,
+        exact_agreement=printed.exact_agreement,
+        matches=quick.matches,
+        rigidity=guided.rigidity,
+        texture=printed.texture,
+        hue=quick.hue * (1 - quick.artwork),
+        resolution=math.log(min(inspection.pitch, _SHARPEST)),
+        slant=quick.slant,
+        visible=quick.visible,
+        artwork=quick.artwork,
+        artwork_edges=quick.artwork_edges,
+        turned_artwork=(1 - quick.upright) * quick.artwork,
+        uncropped=view.uncropped,
+        backdrop=guided.backdrop * (1 - printed.foreground_agreement),
+    )
+    consistency = Consistency(
+        constant=1,
+        exact_corners=printed.exact_corners,
+        coverage=guided.coverage,
+        face=printed.face,
+        support=support,
+        chroma=colours.correlation,
+        other_print=printed.contradiction_on_face,
+        other_lettering=printed.contradiction * quick.artwork,
+        worst_print=printed.worst_contradiction,
+        lines_only=printed.lines_only * max(_RIGID - guided.rigidity, 0) * matches,
+        missing_colours=colours.missing_on_face * matches,
+        recoloured=colours.changed_on_print * printed.exact_agreement * own_colours,
+        uncropped=view.uncropped,
+        screening=min(quick.logit, _SUREST_SCREENING),
+    )
+    completeness = Completeness(
+        constant=1,
+        features=guided.features,
+        coverage=guided.coverage,
+        agreement=printed.agreement,
+        contrast=quick.contrast,
+        support=support,
+        texture=printed.texture,
+        disagreement=(1 - printed.agreement) * matches,
+        other_print=printed.contradiction_on_face * matches,
+        worst_difference=printed.worst_difference,
+        missing_colours=colours.missing * printed.best_agreement,
+        other_hue=colours.other_hue * own_colours,
+        other_colours=colours.changed_between * own_colours,
+    )
+    return presence, consistency, completeness

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from odd_core.detection.hough import Votes
+from odd_core.detection.inspection import Inspection
 from odd_core.geometry.matches import Matches
 
 
@@ -20,12 +21,20 @@ class Hypothesis:
     score: float  # a probability
     inliers: np.ndarray  # indices of the matches that it rests on
     evidence: tuple[float, ...] | np.ndarray = ()  # what the score was computed from, for fitting it again
+    inspection: Inspection | None = None  # if the default method took a close look
+    reason: str | None = None  # as a Detection's
 
     @cached_property
     def bounds(self) -> tuple[float, float, float, float]:
         """Left, top, right, bottom."""
         xs, ys = self.outline.T.tolist()
         return min(xs), min(ys), max(xs), max(ys)
+
+    @property
+    def area(self) -> float:
+        """Of its bounds."""
+        left, top, right, bottom = self.bounds
+        return (right - left) * (bottom - top)
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,11 @@ class DetectSettings:
     method: Method = Method.GRAPH
     effort: Effort = Effort.NORMAL
 
+    @property
+    def versioned_method(self) -> str:
+        """As rows record it. Raise the version when findings change, so that stored rows become stale."""
+        return f"{self.method} 2" if self.method == Method.GRAPH else str(self.method)
+
 
 @dataclass(frozen=True)
 class Detection:

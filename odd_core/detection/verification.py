@@ -75,7 +75,7 @@ def outline(candidates: Candidates, seen: PhotometricEvidence, view_outlines: np
 def _compare_gradients(
     pyramid: Pyramid, template: Template, pose: np.ndarray, window: np.ndarray
 ) -> tuple[float, float, float]:
-    """Returns Agreement's `corners`, `edges` and `visible`."""
+    """Returns PhotometricEvidence's `corners`, `edges` and `visible`."""
     expected, seen, usable = paired_grays(pyramid, template, pose, FINE, window)
     width = template.grid[0] * FINE
     products = _gradient_products(expected, seen, width)
@@ -118,7 +118,7 @@ def _gradient_products(a: np.ndarray, b: np.ndarray, width: int) -> np.ndarray:
 def _compare_colours(
     colours: Colours, template: Template, pose: np.ndarray, support: np.ndarray
 ) -> tuple[float, float]:
-    """Returns Agreement's `pattern` and `hue`."""
+    """Returns PhotometricEvidence's `pattern` and `hue`."""
     seen = warp_colours(colours, template, pose, 0)
     expected = template.colours[:, : seen.shape[1]].astype(np.float32) * np.float32(1 / 127)
     whole = expected[3] * seen[3]

@@ -9,7 +9,7 @@ import numpy as np
 from odd_core.detection.catalogue import resolve_object
 from odd_core.detection.model import Model
 from odd_core.detection.trace import Hypothesis, Trace
-from odd_core.detection.types import Method, ObjectInfo
+from odd_core.detection.types import LOOK_ALIKE, Method, ObjectInfo
 from odd_core.geometry.polygons import overlap
 
 MOST_EXPLAINED = 4  # objects, when none is named
@@ -24,6 +24,7 @@ class Stage(StrEnum):
     GRAPH = "graph matching"
     VOTING = "Hough voting"
     VERIFICATION = "verification"
+    INSPECTION = "inspection"
     SUPPRESSION = "suppression"
     HISTOGRAMS = "histogram comparison"
 
@@ -114,9 +115,12 @@ def _scored_too_low(
     if trace.matches is None:
         return Stage.HISTOGRAMS, "The photo's visual words are too unlike those of its references."
     support = trace.matches.weights[best.inliers].sum() if best else 0
-    if not best or (best.score < min(NEAR_MISS, min_score) and support <= CHANCE):
+    if not best or (best.score < min(NEAR_MISS, min_score) and support <= CHANCE * (1 if best.score else 2)):
         return None
     scored = f"Its best box rests on {len(best.inliers)} matches and scores {best.score:.2f}, below {min_score:g}."
+    if best.reason == LOOK_ALIKE and best.inspection:
+        what = "colours" if best.inspection.other_colour.sum() > best.inspection.other_print.sum() else "print"
+        return Stage.INSPECTION, f"{scored} It is a look-alike: it shares the design, but differs in its {what}."
     if method == Method.PAPER:
         return Stage.VOTING, f"{scored} The peak is lower than T."
     if method == Method.GRAPH and support > 2 * CHANCE:

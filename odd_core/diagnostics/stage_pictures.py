@@ -10,15 +10,17 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
 
+from odd_core.detection.inspection import Inspection
 from odd_core.detection.model import Model
 from odd_core.detection.trace import Trace
 from odd_core.diagnostics.explanation import Explanation
 from odd_core.geometry.matches import Matches
-from odd_core.imaging.decode import Picture, decode
+from odd_core.imaging.decode import Picture
 
 MOST_LINES = 60  # matches drawn
 EDGES_A_NODE = 3  # the shortest ones; a good find joins nearly every pair of its nodes
 REFERENCE_SHARE = 0.55  # of the photo's longer side
+DIFFERENT = 0.4  # on an inspection's maps
 _GOOD, _STRAY, _GRAPH, _WEAK, _LOST = "#19e07a", "#38b6ff", "#ff3b4e", "#ffc531", "#c52b3a"
 
 
@@ -30,8 +32,12 @@ def draw_stages(model: Model, picture: Picture, trace: Trace, explanations: Sequ
         row.suptitle(
             textwrap.fill(title, 190), x=0.005, ha="left", color=_LOST if e.lost_at else "black", parse_math=False
         )
-        panels = row.subplots(1, 4, width_ratios=[1 + REFERENCE_SHARE * max(1, aspect), 1, 1, 1])
-        for axes, brightness in zip(panels, (0.9, 0.55, 0.45, 1), strict=True):
+        inspection = next((each.inspection for each in e.candidates[:1]), None)
+        widths = [1 + REFERENCE_SHARE * max(1, aspect), 1, 1, 1, *[1] * bool(inspection)]
+        panels = row.subplots(1, len(widths), width_ratios=widths)
+        if inspection:
+            _draw_differences(panels[-1], inspection)
+        for axes, brightness in zip(panels[:4], (0.9, 0.55, 0.45, 1), strict=True):
             _show(axes, (picture.rgb * brightness).astype(np.uint8), (0, 0), trace.size)
         _draw_matches(panels[0], model, trace, e)
         _draw_graph(panels[1], trace.matches, e)
@@ -47,18 +53,11 @@ def _show(axes: Axes, pixels: np.ndarray, corner: Sequence[float], size: Sequenc
     axes.set_axis_off()
 
 
-def _window(rgb: np.ndarray, window: np.ndarray) -> np.ndarray:
-    """The part of a reference that a view shows, mirrored if the view is."""
-    x, y, width, height = (window * np.tile(rgb.shape[1::-1], 2)).round().astype(int)
-    return rgb[y : y + height, x : x + width] if width > 0 else rgb[y : y + height, max(x + width, 0) : x][:, ::-1]
-
-
 def _draw_matches(axes: Axes, model: Model, trace: Trace, e: Explanation) -> None:
     room, size = REFERENCE_SHARE * max(trace.size), model.templates.size[e.view]
     zoom = min(0.95 * room / size[0], trace.size[1] / size[1])
     corner = np.array([-room, (trace.size[1] - zoom * size[1]) / 2])
-    preview = model.preview(model.references[model.views.references[e.view]].name)
-    _show(axes, _window(decode(preview, round(room)).rgb, model.views.windows[e.view]), corner.tolist(), zoom * size)
+    _show(axes, model.picture_of(e.view), corner.tolist(), zoom * size)
     axes.set_xlim(-room, trace.size[0])
     if trace.matches is None or e.matches is None:
         axes.set_title("1. No matching in this method")
@@ -114,3 +113,15 @@ def _draw_boxes(axes: Axes, e: Explanation) -> None:
         axes.text(
             x, y, f"{hypothesis.score:.2f}", va="top", size=9, bbox={"facecolor": colour, "linewidth": 0, "pad": 2}
         )
+
+
+def _draw_differences(axes: Axes, inspection: Inspection) -> None:
+    """The reference beside the photo laid over it, each with lines around what differs."""
+    axes.set_title("5. Other print (red), colour (yellow)")
+    axis = int(inspection.rectified.shape[1] < 1.5 * inspection.rectified.shape[0])
+    axes.imshow(np.concatenate([inspection.view.rgb, inspection.rectified], axis))
+    axes.set_axis_off()
+    for differences, colour in ((inspection.other_print, _GRAPH), (inspection.other_colour, _WEAK)):
+        smooth = cv2.GaussianBlur(cv2.resize(differences, inspection.view.mask.shape[::-1]), (0, 0), 3)
+        if smooth.max() > DIFFERENT:
+            axes.contour(np.concatenate([smooth, smooth], axis), [DIFFERENT], colors=colour, linewidths=1.5)

@@ -10,8 +10,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from odd_core.duplicates.registration import scaling
-from odd_core.geometry.homography import project
+from odd_core.geometry.homography import project, resizing
 from odd_core.retrieval.indexing.entry import IndexEntry
 
 Masks = tuple[np.ndarray, np.ndarray]
@@ -164,7 +163,7 @@ def _footprint(warp: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.n
 
 
 def _thumbnail_from_canvas(entry: IndexEntry, pixels: np.ndarray) -> np.ndarray:
-    return scaling(entry.canvas, pixels.shape[1::-1])
+    return resizing(entry.canvas, pixels.shape[1::-1])
 
 
 def _shift(x: float, y: float) -> np.ndarray:

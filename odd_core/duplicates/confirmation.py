@@ -9,8 +9,9 @@ from odd_core.duplicates.lineage import trace_lineage
 from odd_core.duplicates.overlays import overlaid_one
 from odd_core.duplicates.photometry import BLUR_WINDOW, busiest_window
 from odd_core.duplicates.reading import Photo
-from odd_core.duplicates.registration import Margin, Registration, grey, register, scaling
+from odd_core.duplicates.registration import Margin, Registration, grey, register
 from odd_core.errors import OddError
+from odd_core.geometry.homography import resizing
 from odd_core.imaging.resizing import shrink
 from odd_core.retrieval.indexing.packed_frames import CANVAS
 
@@ -43,7 +44,7 @@ def confirm(copy: Photo, kept: Photo, canvas_map: np.ndarray) -> Comparison | No
         return None
 
     sizes = [((photo.file.width, photo.file.height), photo.picture.rgb.shape[1::-1]) for photo in (copy, kept)]
-    kept_from_copy = scaling(*sizes[1][::-1]) @ registered.second_from_first @ scaling(*sizes[0])
+    kept_from_copy = resizing(*sizes[1][::-1]) @ registered.second_from_first @ resizing(*sizes[0])
     a, b = trace_lineage((copy, kept), (traits[0], traits[1]), kept_from_copy, changes.is_recoloured)
     if (a.margin == Margin.SCENE and b.has_more_detail) or (b.margin == Margin.SCENE and a.has_more_detail):
         return None
@@ -53,7 +54,8 @@ def confirm(copy: Photo, kept: Photo, canvas_map: np.ndarray) -> Comparison | No
 def _between(first: np.ndarray, second: np.ndarray, canvas_map: np.ndarray) -> np.ndarray:
     """A map between two canvases, as one between their pictures' pixels."""
     a, b = (
-        scaling(np.multiply(rgb.shape[1::-1], CANVAS / max(rgb.shape[:2])), rgb.shape[1::-1]) for rgb in (first, second)
+        resizing(np.multiply(rgb.shape[1::-1], CANVAS / max(rgb.shape[:2])), rgb.shape[1::-1])
+        for rgb in (first, second)
     )
     return b @ canvas_map @ np.linalg.inv(a)
 

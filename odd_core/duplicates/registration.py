@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from odd_core.geometry.homography import project
+from odd_core.geometry.homography import project, resizing
 
 SAME_SCALE = 0.98
 GRID = 12  # Patches a side that are tracked.
@@ -75,12 +75,6 @@ def register(first: np.ndarray, second: np.ndarray, second_from_first: np.ndarra
     )
 
 
-def scaling(old_size: tuple[float, ...], new_size: tuple[float, ...]) -> np.ndarray:
-    """The map between the pixels of one picture at two sizes, given as width and height."""
-    x, y = np.divide(new_size, old_size)
-    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
-
-
 def warped(picture: np.ndarray, affine: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     flags = cv2.INTER_NEAREST if np.allclose(affine, affine.round()) else cv2.INTER_CUBIC
     return cv2.warpAffine(picture, affine[:2], shape[1::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
@@ -96,7 +90,7 @@ def _shrunk(picture: np.ndarray, other_from_own: np.ndarray) -> tuple[np.ndarray
     width, height = (np.where(scales < SAME_SCALE, scales, 1) * size).round().clip(1).astype(int).tolist()
     if (width, height) != size:
         picture = np.asarray(Image.fromarray(picture).resize((width, height), Image.Resampling.LANCZOS))
-    return picture, scaling(size, (width, height))
+    return picture, resizing(size, (width, height))
 
 
 def _refined(moving: np.ndarray, fixed: np.ndarray, warp: np.ndarray) -> tuple[np.ndarray, float] | None:

@@ -70,7 +70,7 @@ def to_export_row(row: Row, corrected: CorrectedResults) -> ExportRow:
         "time": row.time,
         "updated": corrected.updated(row),
         "model": row.model,
-        "method": row.method.partition(" ")[0],  # Stored rows add the method's version.
+        "method": row.method,
         "effort": row.effort.value,
         "schema_version": SCHEMA_VERSION,
     }

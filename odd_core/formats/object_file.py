@@ -1,15 +1,23 @@
-"""The object file: a display name, further tags and a position, which photos of the object inherit."""
+"""The object file: a display name, further tags and a position, which photos inherit; and references' boxes."""
 
+import math
 import tomllib
-from typing import Any
+from typing import Any, NamedTuple
 
 from odd_core.detection.types import ObjectInfo
 from odd_core.errors import OddError
+from odd_core.geometry.boxes import Box
 
-KEYS = ("name", "tags", "position")
+KEYS = ("name", "tags", "position", "box", "boxes")
 
 
-def parse_object_file(data: bytes, source: str, object_id: str) -> ObjectInfo:
+class ObjectFile(NamedTuple):
+    source: str
+    info: ObjectInfo
+    boxes: dict[str, Box]  # by the reference's file name; "" stands for the object's only one
+
+
+def parse_object_file(data: bytes, source: str, object_id: str) -> ObjectFile:
     """Return what the TOML in `data` says of an object. Errors name `source`."""
     try:
         entries = tomllib.loads(data.decode("utf-8-sig"))
@@ -20,7 +28,8 @@ def parse_object_file(data: bytes, source: str, object_id: str) -> ObjectInfo:
     try:
         entries = _by_known_key(entries)
         name = _text(entries.get("name", object_id), "name")
-        return ObjectInfo(object_id, name, _tags(entries.get("tags", [])), _position(entries.get("position")))
+        info = ObjectInfo(object_id, name, _tags(entries.get("tags", [])), _position(entries.get("position")))
+        return ObjectFile(source, info, _boxes(entries))
     except ValueError as error:
         raise OddError(f"{source}: {error}") from None
 
@@ -56,3 +65,18 @@ def _position(value: Any) -> tuple[float, float] | None:
             if abs(latitude) <= 90 and abs(longitude) <= 180:
                 return float(latitude), float(longitude)
     raise ValueError(f"position must be [latitude, longitude] in degrees, such as [51.5007, -0.1246], not {value!r}")
+
+
+def _boxes(entries: dict[str, Any]) -> dict[str, Box]:
+    named = entries.get("boxes", {})
+    if not isinstance(named, dict) or any(isinstance(value, dict) for value in named.values()):
+        raise ValueError('boxes must be a table with file names in quotes: [boxes], then "front.jpg" = [x, y, w, h]')
+    return {name: _box(value) for name, value in (named | ({"": entries["box"]} if "box" in entries else {})).items()}
+
+
+def _box(value: Any) -> Box:
+    match value:
+        case [int() | float() as x, int() | float() as y, int() | float() as width, int() | float() as height]:
+            if width > 0 and height > 0 and math.isfinite(x + y + width + height):
+                return float(x), float(y), float(width), float(height)
+    raise ValueError(f"a box must be [x, y, width, height] in pixels, such as [40, 30, 800, 600], not {value!r}")

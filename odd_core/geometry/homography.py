@@ -1,6 +1,7 @@
 """Homographies, and the small dense algebra that kernels fit them with: a LAPACK call would cost more than the sums."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -32,6 +33,18 @@ def compose(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         for column in range(3):
             product[row, column] = a[row, 0] * b[0, column] + a[row, 1] * b[1, column] + a[row, 2] * b[2, column]
     return product
+
+
+@kernel
+def invert(h: np.ndarray) -> np.ndarray:
+    """The inverse homography; for a degenerate one, its adjugate."""
+    adjugate = np.empty((3, 3))
+    for row in range(3):
+        for column in range(3):
+            r, s, c, d = (column + 1) % 3, (column + 2) % 3, (row + 1) % 3, (row + 2) % 3
+            adjugate[row, column] = h[r, c] * h[s, d] - h[r, d] * h[s, c]
+    determinant = h[0, 0] * adjugate[0, 0] + h[0, 1] * adjugate[1, 0] + h[0, 2] * adjugate[2, 0]
+    return adjugate / determinant if determinant else adjugate
 
 
 @kernel
@@ -88,3 +101,9 @@ def _transfer_all(h: np.ndarray, points: np.ndarray) -> np.ndarray:
         for column, value in enumerate(transfer(h, points[i, 0], points[i, 1])):
             mapped[i, column] = value
     return mapped
+
+
+def resizing(old_size: Sequence[float], new_size: Sequence[float]) -> np.ndarray:
+    """The homography between the pixels of one picture at two sizes, given as width and height."""
+    x, y = new_size[0] / old_size[0], new_size[1] / old_size[1]
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])

@@ -30,6 +30,7 @@ _FRAME_REACH = 2.0  # a frame constrains the fit like points this many sigmas fr
 _PERSPECTIVE_PRIOR = 0.05  # how strongly perspective is held back, so that a few matches give an affine pose
 _PLACE = 2.0  # matches within this many sigmas of each other count once
 _SEEDS = 3
+_FEWEST_TO_REFIT = 7
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,24 @@ def grow_pose(matches: Matches, seed: int, first: int, end: int, size: float) ->
 
 
 @kernel
+def refit_pose(matches: Matches, homography: np.ndarray, size: float) -> np.ndarray:
+    """A pose fitted again to the matches that nearly agree with it, as long as enough do."""
+    for tolerance in _TOLERANCES:
+        agreement = agreement_with(matches, homography, tolerance * _POSITION_ERROR * size)
+        if np.count_nonzero(agreement) >= _FEWEST_TO_REFIT:
+            homography = _fit(matches, (agreement * matches.weights).argmax(), 0, agreement, size, _PERSPECTIVE_PRIOR)
+    return homography
+
+
+@kernel
+def agreement_with(matches: Matches, homography: np.ndarray, tolerance: float) -> np.ndarray:
+    """How well each match fits the pose, from 1 down to 0 at `tolerance`, which is measured in the source."""
+    agreement = np.empty(len(matches.weights), np.float32)
+    _agree(matches.geometry, 0, homography, tolerance, agreement)
+    return agreement
+
+
+@kernel
 def distinct_weight(matches: Matches, inliers: np.ndarray) -> tuple[float, int]:
     """The summed weight of the heaviest match in each place, and the number of places."""
     g = matches.geometry
@@ -103,7 +122,6 @@ def distinct_weight(matches: Matches, inliers: np.ndarray) -> tuple[float, int]:
 
 @kernel
 def _agree(g: np.ndarray, first: int, homography: np.ndarray, tolerance: float, out: np.ndarray) -> None:
-    """How well each match fits the pose, from 1 down to 0 at `tolerance`, which is measured in the source."""
     for k in range(len(out)):
         i = np.uintp(first + k)
         x, y, xx, xy, yx, yy = transfer(homography, g[SOURCE_X, i], g[SOURCE_Y, i])

@@ -3,10 +3,10 @@
 import io
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -52,6 +52,7 @@ class Picture:
     orientation: int = 1
     taken: str | None = None
     position: tuple[float, float] | None = None  # latitude, longitude
+    at_size: "Callable[[int], Picture] | None" = field(default=None, repr=False)  # decodes it anew, to a long side
 
 
 def decode(data: bytes, long_side: int) -> Picture:
@@ -76,7 +77,8 @@ def decode_opened(data: bytes, image: Image.Image, long_side: int) -> Picture:
             if not is_jpeg:
                 width, height = image.size  # Pillow turns a TIFF upright as it loads it
             image.close()
-    return replace(_picture(pixels, width, height, metadata), orientation=applied or metadata.orientation)
+    picture = _picture(pixels, width, height, metadata)
+    return replace(picture, orientation=applied or metadata.orientation, at_size=partial(decode, data))
 
 
 def turn_to_decode(pixels: int) -> AbstractContextManager[object]:
@@ -98,10 +100,12 @@ def from_array(pixels: np.ndarray, long_side: int) -> Picture:
             f"a picture must be uint8 of shape (h, w), (h, w, 3) or (h, w, 4), not {pixels.dtype} {pixels.shape}"
         )
     height, width = pixels.shape[:2]
-    pixels = np.ascontiguousarray(pixels)
+    premultiplied = np.ascontiguousarray(pixels)
     if pixels.shape[2:] == (4,):
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGBA2mRGBA)
-    return _picture(shrink(pixels, long_side), width, height, Metadata())
+        premultiplied = cv2.cvtColor(premultiplied, cv2.COLOR_RGBA2mRGBA)
+    return replace(
+        _picture(shrink(premultiplied, long_side), width, height, Metadata()), at_size=partial(from_array, pixels)
+    )
 
 
 def open_image(data: bytes) -> Image.Image:

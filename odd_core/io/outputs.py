@@ -38,6 +38,7 @@ def _page(name: str, title: str) -> OutputKind:
 REPORT = _page("a report", "Objects found")
 SEARCH_PAGE = _page("a page of search hits", "Search by picture")
 REFERENCES_PAGE = _page("a page of references", "References")
+FOREGROUNDS_PAGE = _page("a sheet of references", "What training took")
 DUPLICATES_PAGE = _page("a page of duplicates", "Duplicates")
 EVALUATION_PAGE = _page("an evaluation page", "Evaluation")
 DUPLICATE_GROUPS = OutputKind.matching("groups of duplicates", r'\{\s*"format": \d+,\s*"groups": ')

@@ -3,16 +3,16 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from odd_core.detection.types import ObjectInfo, Reference
 from odd_core.errors import OddError
 from odd_core.formats.coco import LabelledPhoto, parse_coco
 from odd_core.formats.label_paths import PhotoLookup
-from odd_core.formats.object_file import parse_object_file
+from odd_core.formats.object_file import ObjectFile, parse_object_file
 from odd_core.imaging.kinds import MAX_BYTES, PHOTO_SUFFIXES, PICTURE_SUFFIXES, REFERENCE_SUFFIXES, suffix
 from odd_core.io import files
-from odd_core.io.filesystem import FileInfo, StorageError
+from odd_core.io.filesystem import FileInfo
 from odd_core.spelling import folded
 from odd_core.storage.listing import Selection
 
@@ -46,7 +46,7 @@ def find_references(path: str, boxes: str | None = None, exclude: Sequence[str] 
         boxes: A COCO file.
     """
     labelled = PhotoLookup(parse_coco(files.read(boxes), boxes).photos) if boxes else None
-    listed, skipped = _list(path, exclude)
+    listed = _list(path, exclude)
     pictures = {name: file for name, file in listed.items() if suffix(name) in PHOTO_SUFFIXES}
     if labelled:
         found = list(_in_scenes(pictures, labelled, path))
@@ -60,7 +60,10 @@ def find_references(path: str, boxes: str | None = None, exclude: Sequence[str] 
     objects = {reference.object for reference in references}
     if not labelled:
         objects |= {_object_of(name) for name in listed if _looks_like_reference(name)}
-    return [*found, *_objects(objects, listed), *skipped]
+    described = list(_objects(objects, listed))
+    object_files = [each for each in described if isinstance(each, ObjectFile)]
+    infos = [each.info if isinstance(each, ObjectFile) else each for each in described]
+    return [*(found if labelled else _with_boxes(found, object_files)), *infos]
 
 
 def check_reference_count(count: int, source: str) -> None:
@@ -68,19 +71,14 @@ def check_reference_count(count: int, source: str) -> None:
         raise OddError(f"{source}: {count:,} references are more than the limit of {MAX_REFERENCES:,}")
 
 
-def _list(path: str, exclude: Sequence[str]) -> tuple[dict[str, FileInfo], list[Skipped]]:
-    """Return the files by relative path, and what could not be listed."""
+def _list(path: str, exclude: Sequence[str]) -> dict[str, FileInfo]:
+    """The files by relative path. A subfolder that cannot be listed is an error, or the model would lack its object."""
     sources = Selection([path], exclude).resolve(output=path)
     listed = {file.path.rpartition("/")[2]: file for file in sources.named}
-    skipped = []
-
-    def note(unreadable: str, error: StorageError) -> None:
-        skipped.append(Skipped(files.printable(unreadable), cause_of(error, unreadable)))
-
     for folder in sources.folders:
-        for file in files.walk(folder, sources.rules.skipper(folder), note):
+        for file in files.walk(folder, sources.rules.skipper(folder)):
             listed[file.path.removeprefix(files.join(folder, ""))] = file
-    return {files.printable(name): listed[name] for name in sorted(listed)}, skipped
+    return {files.printable(name): listed[name] for name in sorted(listed)}
 
 
 def cause_of(error: OddError, path: str) -> str:
@@ -159,7 +157,7 @@ def _in_scene(name: str, file: FileInfo, photo: LabelledPhoto) -> Iterator[Refer
         yield _unless_oversized(name, file, ReferenceFile(file.path, tuple(references.values()), photo.size))
 
 
-def _objects(ids: set[str], listed: dict[str, FileInfo]) -> Iterator[ObjectInfo | Skipped]:
+def _objects(ids: set[str], listed: dict[str, FileInfo]) -> Iterator[ObjectFile | ObjectInfo | Skipped]:
     described: dict[str, FileInfo] = {}
     for name, file in listed.items():
         if not _is_toml(name):
@@ -174,6 +172,31 @@ def _objects(ids: set[str], listed: dict[str, FileInfo]) -> Iterator[ObjectInfo 
             yield parse_object_file(files.read(source.path), source.path, object_id)
         else:
             yield ObjectInfo(object_id, object_id)
+
+
+def _with_boxes(
+    found: Sequence[ReferenceFile | Skipped], object_files: Sequence[ObjectFile]
+) -> list[ReferenceFile | Skipped]:
+    """Give references the boxes that their object files name."""
+    names = defaultdict(list)
+    for reference in (each for item in found if isinstance(item, ReferenceFile) for each in item.references):
+        names[reference.object].append(reference.name)
+    boxes = {}
+    for file in object_files:
+        own = names[file.info.id]
+        for given, box in file.boxes.items():
+            meant = [name for name in own if not given or folded(given) in map(folded, (name, name.partition("/")[2]))]
+            if len(meant) != 1:
+                problem = f'"{given}" is not one of its pictures' if given else "box needs an object with one picture"
+                examples = ", ".join(f'"{name.partition("/")[2] or name}"' for name in own[:3])
+                raise OddError(f"{file.source}: {problem}; under [boxes], name one such as {examples}")
+            boxes[meant[0]] = box
+    return [
+        replace(item, references=tuple(replace(each, box=boxes.get(each.name)) for each in item.references))
+        if isinstance(item, ReferenceFile)
+        else item
+        for item in found
+    ]
 
 
 def _why_none(path: str, boxes: str | None, found: Sequence[TrainingInput]) -> str:

@@ -1,6 +1,6 @@
 """What a training run made and what it found wrong, kept in a file beside the model."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Self
 
 from odd_core.io import documents
@@ -13,6 +13,8 @@ class TrainingSummary:
     skipped: list[tuple[str, str]]  # name and cause
     too_plain: list[str]
     shared: list[tuple[str, str]]  # the same picture under two objects
+    cut_down: list[str] = field(default_factory=list)  # only their foregrounds are learned
+    sheet: str | None = None  # the page that shows the foregrounds, if there are any
 
     @staticmethod
     def path(model_path: str) -> str:

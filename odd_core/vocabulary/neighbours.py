@@ -45,7 +45,9 @@ class NeighbourIndex:
     @cached_property
     def _slots(self) -> np.ndarray:
         used = np.flatnonzero(self.members >= 0)
-        return used[self.members[used].argsort()]
+        slots = np.empty(len(used), np.int32)
+        slots[self.members[used]] = used
+        return slots
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         own = {"leaves.blocks": self.blocks, "leaves.starts": self.starts, "leaves.members": self.members}

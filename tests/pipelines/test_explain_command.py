@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from odd_core import train_model
 from odd_core.detection.detector import Detector
 from odd_core.detection.types import DetectSettings, Method
 from odd_core.diagnostics.explanation import Stage, explain
@@ -58,8 +59,8 @@ def test_the_command_draws_each_find_and_the_nearest_miss(odd, model, photo, met
     assert lines[1].endswith("boxes 1")
     assert ": lost at " in lines[2]
     found_box = (np.asarray(Image.open(out).convert("RGB")) == (0x19, 0xE0, 0x7A)).all(axis=2)
-    assert found_box[: len(found_box) // 2, 1300:].sum() > 300
-    assert not found_box[len(found_box) // 2 :, 1300:].any()
+    assert found_box[: len(found_box) // 2, 1000:].sum() > 300
+    assert not found_box[len(found_box) // 2 :, 1000:].any()
 
 
 def test_the_command_replaces_its_own_picture_but_never_a_photo(odd, model, photo):
@@ -72,3 +73,12 @@ def test_the_command_replaces_its_own_picture_but_never_a_photo(odd, model, phot
 
 def test_an_unknown_object_gets_the_nearest_names(odd, model, photo):
     assert "the nearest ids are mug" in odd("explain", photo, "--model", model, "--object", "mugs", code=1).stderr
+
+
+def test_a_look_alike_is_lost_at_inspection_and_its_differences_are_drawn(odd, tmp_path):
+    train_model({"tea": pictures.pack(0, 1)}).save(tmp_path / "m.odd")
+    (tmp_path / "a.jpg").write_bytes(pictures.encode(pictures.pack(0, 2)))
+    said = odd("explain", tmp_path / "a.jpg", "--model", tmp_path / "m.odd", "--out", tmp_path / "a.svg").stdout
+    assert "lost at inspection" in said
+    assert "It is a look-alike" in said
+    assert "5. Other print" in (tmp_path / "a.svg").read_text()

@@ -8,7 +8,8 @@ from odd_core.detection.catalogue import Catalogue
 from odd_core.detection.detector import Detector
 from odd_core.detection.types import ObjectInfo
 from odd_core.io import files
-from tests.pictures import encode, scene, texture
+from odd_core.io.filesystem import StorageError
+from tests.pictures import encode, scene, shop_page, texture
 
 SODA, MUG, BOOK = texture(1), texture(2), texture(3)
 
@@ -120,3 +121,49 @@ def test_replaces_nothing_but_a_model(odd, tmp_path):
 def test_a_missing_folder_is_one_line(odd, tmp_path):
     said = odd("train", tmp_path / "missing", "--model", tmp_path / "m.odd", code=1).stderr
     assert said.splitlines()[-1] == f"odd: {tmp_path}/missing: no such file or folder"
+
+
+def test_says_what_it_cut_down_and_shows_it_on_a_sheet(odd, tmp_path):
+    references = lay_out(tmp_path / "references", {"soda.png": shop_page(SODA), "<mug>.png": shop_page(MUG)})
+    said, sheet = odd("train", references, "--model", tmp_path / "m.odd").stderr, tmp_path / "m.odd.references.html"
+    assert "share the rest:\n  <mug>.png\n  soda.png" in said
+    assert str(sheet) in said
+    assert sheet.read_text().count("<polygon") == 2
+    assert "<mug>" not in sheet.read_text()
+    odd("train", lay_out(tmp_path / "cropped", {"soda.png": SODA[:150]}), "--model", tmp_path / "m.odd")
+    assert not sheet.exists()
+
+
+@pytest.mark.parametrize("entry", ["box = [{}]", '[boxes]\n"Scene.JPG" = [{}]'])
+def test_an_object_file_gives_a_references_box(odd, tmp_path, entry):
+    photo, (_, box) = scene(1, SODA, MUG)
+    toml = entry.format(", ".join(map(str, box))).encode()
+    references = lay_out(tmp_path / "references", {"mug/scene.jpg": photo, "mug/object.toml": toml})
+    odd("train", references, "--model", tmp_path / "m.odd")
+    assert (found_in(tmp_path / "m.odd", MUG), found_in(tmp_path / "m.odd", SODA)) == (["mug"], [])
+    (tmp_path / "references/mug/scene.jpg").rename(tmp_path / "references/mug/a.jpg")
+    lay_out(references, {"mug/b.jpg": MUG})
+    assert 'name one such as "a.jpg", "b.jpg"' in odd("train", references, "--model", tmp_path / "m.odd", code=1).stderr
+
+
+def test_a_read_that_fails_for_now_fails_the_training(odd, tmp_path, monkeypatch):
+    references, model = lay_out(tmp_path / "references", {"soda.jpg": SODA, "mug.jpg": MUG}), tmp_path / "m.odd"
+    odd("train", references, "--model", model)
+    before, read = model.read_bytes(), files.read
+
+    def timing_out(path):
+        if path.endswith("mug.jpg"):
+            raise StorageError(f"{path}: timed out")
+        return read(path)
+
+    monkeypatch.setattr(files, "read", timing_out)
+    assert "mug.jpg: timed out" in odd("train", references, "--model", model, code=1).stderr
+    assert model.read_bytes() == before
+
+
+def test_names_and_tags_are_no_part_of_a_models_id(odd, tmp_path):
+    ids = set()
+    for toml in (b"", b'name = "Fizz"\ntags = ["drink"]'):
+        odd("train", lay_out(tmp_path / "r", {"soda.jpg": SODA, "soda.toml": toml}), "--model", tmp_path / "m.odd")
+        ids.add(Catalogue.load(str(tmp_path / "m.odd")).id)
+    assert len(ids) == 1

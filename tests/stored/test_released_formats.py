@@ -26,6 +26,10 @@ def test_a_released_model_results_and_index_still_work(odd, stored, tmp_path):
     (found,) = Detector.load(stored / "model.odd").detect(PHOTO)
     assert (found.object, found.box) == ("mug", pytest.approx(BOX, abs=3))
 
+    sibling = MUG.copy()
+    sibling[40:140, 60:180] = texture(1, 120, 100)
+    assert Detector.load(stored / "model.odd").detect(scene(0, sibling)[0]) == []
+
     rows = map(json.loads, odd("export", stored / "results", "--format", "jsonl").stdout.splitlines())
     assert {Path(row["photo"]).name: (row["error"], [d["object"] for d in row["detections"]]) for row in rows} == {
         "empty.jpg": ("the file is empty", []),

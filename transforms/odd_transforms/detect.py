@@ -94,7 +94,7 @@ class UpdateResults(beam.PTransform):
 
 
 def _new_run(run_id: str, settings: DetectSettings, min_score: float) -> Run:
-    return Run(run_id, "", str(settings.method), Effort(settings.effort).rank, min_score=min_score)
+    return Run(run_id, "", settings.versioned_method, Effort(settings.effort).rank, min_score=min_score)
 
 
 class _DetectElements(ProcessFn):

@@ -11,14 +11,16 @@ import apache_beam as beam
 from apache_beam.metrics import Metrics
 
 from odd_core.detection.catalogue import KIND
+from odd_core.detection.model import Model
 from odd_core.detection.references import DescribedReference
 from odd_core.detection.training import train
 from odd_core.detection.types import ObjectInfo, Reference
 from odd_core.enrolment import describe_file
 from odd_core.errors import OddError
-from odd_core.io import files
+from odd_core.io import files, outputs
 from odd_core.io.scratch import PARALLEL_REQUESTS, Scratch
 from odd_core.machine import stop_opencv_threads
+from odd_core.pages.foregrounds import foregrounds_page
 from odd_core.storage.references import ReferenceFile, Skipped, TrainingInput, find_references
 from odd_core.storage.training_summary import TrainingSummary
 from odd_transforms import monitor
@@ -170,6 +172,8 @@ class _BuildModel(beam.CombineFn):
             skipped=skipped,
             too_plain=[reference.name for reference in training.too_plain],
             shared=[(first.name, second.name) for first, second in training.shared],
+            cut_down=[reference.name for reference in training.cut_down],
+            sheet=_write_sheet(training.model, self._model_path),
         )
         summary.save(self._model_path)
         return summary
@@ -182,6 +186,14 @@ class _BuildModel(beam.CombineFn):
             if self._exif_positions and info.position is None:
                 objects[object_id] = replace(info, position=part.position)
         return objects
+
+
+def _write_sheet(model: Model, model_path: str) -> str | None:
+    path, page = f"{model_path}.references.html", foregrounds_page(model, files.printable(model_path))
+    if not outputs.FOREGROUNDS_PAGE.may_replace(path):
+        return None
+    files.write(path, page.encode()) if page else files.delete(path)
+    return path if page else None
 
 
 def _end_if_stopped() -> None:

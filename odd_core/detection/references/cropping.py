@@ -17,6 +17,7 @@ _CONTEXT = 0.06  # kept around a mask, as a share of its size, so that its outli
 _PLAIN = 6  # grey levels by which a plain margin may vary
 _CAMERA_SHAPES = (1, 4 / 3, 3 / 2, 16 / 9)
 _GRABCUT_SIDE, _GRABCUT_MARGIN, _GRABCUT_ITERATIONS = 96, 3, 3
+_UNDRAWN = 0.2  # of a picture's area
 _FOREGROUND_AREA = 0.015, 0.5  # of the picture's
 
 
@@ -55,7 +56,7 @@ def segment_foreground(crop: Crop) -> np.ndarray | None:
         return None
     small = shrink(crop.rgb, _GRABCUT_SIDE)
     height, width = small.shape[:2]
-    if max(height, width) < _GRABCUT_SIDE:
+    if max(height, width) < _GRABCUT_SIDE or _is_drawn(small):
         return None
     labels = np.full((height, width), cv2.GC_BGD, np.uint8)
     labels[_GRABCUT_MARGIN:-_GRABCUT_MARGIN, _GRABCUT_MARGIN:-_GRABCUT_MARGIN] = cv2.GC_PR_BGD
@@ -73,9 +74,23 @@ def segment_foreground(crop: Crop) -> np.ndarray | None:
     return resize(cv2.dilate(foreground, brush), *crop.mask.shape[::-1])
 
 
+def commonest_colour(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The colour, and bool (h, w): where the picture has it."""
+    bins = np.ravel_multi_index(tuple(rgb.reshape(-1, 3).T >> 3), (32,) * 3)
+    colour = np.median(rgb.reshape(-1, 3)[bins == np.bincount(bins).argmax()], axis=0)
+    return colour, cv2.inRange(rgb, colour - _PLAIN / 2, colour + _PLAIN / 2) > 0
+
+
 def hull_of(mask: np.ndarray) -> np.ndarray:
     """int32 (corners, 1, 2): the convex hull of a mask that is not empty."""
     return cv2.convexHull(np.concatenate(_contours((mask >= min(_OPAQUE, mask.max())).astype(np.uint8))))
+
+
+def _is_drawn(rgb: np.ndarray) -> bool:
+    """Whether two flat colours make up most of the picture, as in an icon. Nothing stands in front of those."""
+    others = rgb[~commonest_colour(rgb)[1]]
+    rest = np.count_nonzero(~commonest_colour(others[None])[1]) if len(others) else 0
+    return rest <= min(_UNDRAWN * rgb[..., 0].size, 0.6 * len(others))
 
 
 def _solid(mask: np.ndarray) -> np.ndarray:

@@ -25,8 +25,8 @@ _THINNEST = 24  # pixels across a view, however long and thin its object
 _NEIGHBOURS = 32  # edges that leave a node
 _CORNERS = 12
 _DARK_GROUND = np.uint8(40)
-_TWO_TONE = 0.8  # the share of a picture's variance that one threshold explains, above which it is flat artwork
-_OWN_ARRAYS = ("reaches", "on_backdrop", "outline", "window", "negative")
+_TWO_TONE, _LINE_ART = 0.8, 0.92  # artwork's two-tone share: of its template, or at full size if its strokes are thin
+_OWN_ARRAYS = ("reaches", "on_backdrop", "outline", "window", "negative", "artwork")
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class View:
     outline: np.ndarray  # float32 (_CORNERS, 2)
     window: np.ndarray  # float32 (4,)
     negative: np.ndarray  # bool ()
+    artwork: np.ndarray  # bool (): flat and in two tones, like a logo that may as well be printed light on dark
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return vars(self.features) | self.template._asdict() | {name: getattr(self, name) for name in _OWN_ARRAYS}
@@ -63,26 +64,27 @@ def describe_view(crop: Crop, window: Box = (0, 0, 1, 1), foreground: np.ndarray
     features = Features(
         *map(np.concatenate, zip(*(vars(part).values() for part in (scene.features, *squeezed)), strict=True))
     )
-    x, y = features.points.astype(np.intp).T
+    (x, y), template = features.points.astype(np.intp).T, _template(scene, mask)
     return View(
         features=features,
         reaches=_reaches(features.points, scene.features.points),
         on_backdrop=np.zeros(len(features), bool) if foreground is None else rescale(foreground, zoom)[y, x] < 128,
-        template=_template(scene, mask),
+        template=template,
         outline=_outline(mask),
         window=np.array(window, np.float32),
         negative=np.array(False),
+        artwork=np.array(_two_tone_share(*template.fine) > _TWO_TONE or _two_tone_share(gray, mask) > _LINE_ART),
     )
 
 
-def is_flat_artwork(template: Template) -> bool:
-    """Whether the picture has two tones, like a logo that may as well be printed light on dark."""
-    values = np.sort(template.fine[0, template.fine[1] > 127]).astype(np.float64)
+def _two_tone_share(gray: np.ndarray, mask: np.ndarray) -> float:
+    """The share of a picture's variance that one threshold explains."""
+    values = np.sort(gray[mask > 127]).astype(np.float64)
     if len(values) < 2 or values[0] == values[-1]:
-        return False
+        return 0
     below = np.arange(1, len(values))
     between = (values - values.mean()).cumsum()[:-1] ** 2 / (below * below[::-1])  # Otsu's criterion
-    return bool(between.max() > _TWO_TONE * values.var())
+    return float(between.max() / values.var())
 
 
 def negative_of(view: View) -> View:

@@ -9,7 +9,7 @@ import numpy as np
 
 from odd_core.detection.model import Model, Nodes, Views
 from odd_core.detection.references import DescribedReference
-from odd_core.detection.references.views import SETTINGS, is_flat_artwork, without_nodes
+from odd_core.detection.references.views import SETTINGS, without_nodes
 from odd_core.detection.templates import COARSE, Template
 from odd_core.detection.training.backdrops import shared_backdrops
 from odd_core.detection.types import ObjectInfo, Reference
@@ -29,6 +29,12 @@ class Training:
     too_plain: list[Reference]
     shared: list[tuple[Reference, Reference]]  # the same picture under two objects
 
+    @property
+    def cut_down(self) -> list[Reference]:
+        """The references of which only the foreground is learned."""
+        views = self.model.views
+        return [self.model.references[number] for number in np.unique(views.references[views.shares_backdrop])]
+
 
 def train(described: Iterable[DescribedReference], objects: Iterable[ObjectInfo]) -> Training:
     """The same references give the same model, in whatever order they come."""
@@ -39,16 +45,15 @@ def train(described: Iterable[DescribedReference], objects: Iterable[ObjectInfo]
         raise OddError("every reference is too plain to be found: odd needs texture, print or a distinctive outline")
     given = {info.id: info for info in objects}
     infos = [given.get(name, ObjectInfo(name, name)) for name in sorted({d.reference.object for d in references})]
-    meta = {
-        "settings": SETTINGS,
-        "objects": [asdict(info) for info in infos],
-        "references": [asdict(d.reference) for d in references],
-    }
+    meta = {"settings": SETTINGS, "references": [asdict(d.reference) for d in references]}
     arrays = _arrays(_without_repeats(references), {info.id: number for number, info in enumerate(infos)})
     digest = hashlib.sha256(json.dumps(meta).encode())
     for array in arrays.values():
         digest.update(array.data)
-    model = Model.from_parts(meta | {"id": digest.hexdigest()[:16]}, arrays)
+    # Display names, tags and positions decide no finding, so they are no part of the id.
+    model = Model.from_parts(
+        meta | {"objects": [asdict(info) for info in infos], "id": digest.hexdigest()[:16]}, arrays
+    )
     too_plain = [d.reference for d in references if len(d.views[0].features) < _FEWEST_NODES]
     return Training(model, too_plain, _shared_pictures(references))
 
@@ -57,23 +62,29 @@ def _without_repeats(references: Sequence[DescribedReference]) -> list[Described
     """A picture given again for its object gets no nodes: they would be each other's nearest, and none stand out."""
     seen, kept = set(), []
     for d in references:
-        key = d.reference.object, hashlib.sha256(d.views[0].features.descriptors.data).digest()
+        key = d.reference.object, _fingerprint(d)
         kept.append(replace(d, views=(without_nodes(d.views[0]),)) if key in seen else d)
         seen.add(key)
     return kept
 
 
+def _fingerprint(described: DescribedReference) -> bytes:
+    return hashlib.sha256(described.preview.data).digest()
+
+
 def _arrays(references: Sequence[DescribedReference], object_numbers: dict[str, int]) -> dict[str, np.ndarray]:
-    described = [view for d in references for view in d.views]
-    counts = [len(d.views) for d in references]
+    # The vocabulary depends on the order of the nodes, so that follows the pictures and not their names.
+    order = sorted(range(len(references)), key=lambda number: _fingerprint(references[number]))
+    ordered = [references[number] for number in order]
+    described, counts = [view for d in ordered for view in d.views], [len(d.views) for d in ordered]
     views = Views(
-        references=np.arange(len(references), dtype=np.int32).repeat(counts),
-        objects=np.array([object_numbers[d.reference.object] for d in references], np.int32).repeat(counts),
+        references=np.array(order, np.int32).repeat(counts),
+        objects=np.array([object_numbers[d.reference.object] for d in ordered], np.int32).repeat(counts),
         outlines=np.stack([view.outline for view in described]),
         windows=np.stack([view.window for view in described]),
         derived=np.concatenate([np.arange(count) > 0 for count in counts]),
         negative=np.stack([view.negative for view in described]),
-        artwork=np.array([is_flat_artwork(view.template) for view in described]),
+        artwork=np.stack([view.artwork for view in described]),
         shares_backdrop=np.zeros(len(described), bool),
     )
     templates = Template(*(np.stack(field) for field in zip(*(view.template for view in described), strict=True)))
@@ -90,7 +101,8 @@ def _arrays(references: Sequence[DescribedReference], object_numbers: dict[str, 
         on_backdrop=np.concatenate([view.on_backdrop for view in described]),
         views=np.arange(len(described), dtype=np.int32).repeat(sizes),
     )
-    views = views._replace(shares_backdrop=shared_backdrops(nodes, views, index))
+    screenshots = np.array([d.is_screenshot for d in ordered]).repeat(counts)
+    views = views._replace(shares_backdrop=shared_backdrops(nodes, views, index, templates.size, screenshots))
 
     arrays = projection.to_arrays() | index.to_arrays()
     for name, table in (("nodes", nodes), ("views", views), ("looks", templates)):

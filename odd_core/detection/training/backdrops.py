@@ -1,20 +1,31 @@
-"""Backdrops that several objects were photographed against. A table that they all stood on is none of them."""
+"""Backdrops that several objects were photographed against. A table that they all stood on is none of them.
+
+Two tight crops may share a design as well. Their frames then coincide, which a moved camera's do not.
+"""
 
 import numpy as np
 
 from odd_core.detection.model import Nodes, Views
+from odd_core.geometry.homography import project
 from odd_core.geometry.matches import take_regions
+from odd_core.geometry.polygons import rectangle
 from odd_core.geometry.pose import align
 from odd_core.vocabulary.neighbours import NeighbourIndex
 
 _NEIGHBOURS, _PROBES = 6, 2
 _RIVALS = 3  # the likeliest other views, which are then checked
 _SAME_BACKDROP = 15  # places that agree on a homography
+_SAME_FRAME = 0.08  # of the picture's size: how far two careful crops of one design differ
+_LANDSCAPE = 1.2
 
 
-def shared_backdrops(nodes: Nodes, views: Views, index: NeighbourIndex) -> np.ndarray:
-    """For each view, whether its backdrop is another object's too."""
+def shared_backdrops(
+    nodes: Nodes, views: Views, index: NeighbourIndex, sizes: np.ndarray, screenshots: np.ndarray
+) -> np.ndarray:
+    """For each view, whether its backdrop is another object's too. `screenshots` marks the views of such."""
     shared = np.zeros(len(views.objects), bool)
+    # A fixed camera's frames and a screen's coincide too, but those lie on their side, and packs stand upright.
+    uncropped = screenshots | (sizes[:, 0] > _LANDSCAPE * sizes[:, 1])
     on_backdrop = np.flatnonzero(nodes.on_backdrop)
     for own in np.split(on_backdrop, np.flatnonzero(np.diff(nodes.views[on_backdrop])) + 1):
         if not len(own):
@@ -29,5 +40,7 @@ def shared_backdrops(nodes: Nodes, views: Views, index: NeighbourIndex) -> np.nd
             pairs = nodes.views[targets] == rival
             source, target = (take_regions(nodes, side[pairs]) for side in (sources, targets))
             if (alignment := align(source, target, np.ones(pairs.sum()))) and alignment.weight >= _SAME_BACKDROP:
-                shared[[view, rival]] = True
+                corners, others = rectangle((0, 0), sizes[view]), rectangle((0, 0), sizes[rival])
+                offset = abs(project(alignment.target_from_source, corners) - others).max() / sizes[rival].max()
+                shared[[view, rival]] |= uncropped[view] or offset > _SAME_FRAME
     return shared

@@ -194,7 +194,7 @@ def _row(stored: dict[str, Any], detections: tuple[Detection, ...]) -> Row:
         time=stored["time"],
         model=stored["model"],
         root=stored["root"],
-        method=stored["settings"],
+        method=stored["settings"].partition(" ")[0],  # without its version
         effort=_EFFORTS[stored["effort"]],
         content_hash=stored["content_hash"],
         taken=stored["taken"],

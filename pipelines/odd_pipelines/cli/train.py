@@ -21,8 +21,8 @@ def train(
     references: Annotated[
         str,
         typer.Argument(
-            help="A folder, local or in a bucket, with a folder of pictures for each object, or one file named after each. "
-            "With --boxes, the folder of the labelled scenes."
+            help="A folder, local or in a bucket, with a folder of pictures for each object, or one file named after "
+            "each. With --boxes, the folder of the labelled scenes."
         ),
     ],
     model: Annotated[str, typer.Option(metavar="FILE", help="The model to write. An earlier one is replaced.")],
@@ -72,10 +72,13 @@ def _show(summary: TrainingSummary, model: str) -> None:
         "Skipped": [f"{name}: {cause}" for name, cause in summary.skipped],
         "Too plain to be found; use a sharper or larger picture, with print or pattern": summary.too_plain,
         "The same picture under two objects": [f"{first} and {second}" for first, second in summary.shared],
+        "Cut down to what stands out, since other objects' pictures share the rest": summary.cut_down,
         "Objects without a usable reference": [name for name, usable in summary.references.items() if not usable],
     }
     for heading, lines in remarks.items():
         _list(heading, lines, TrainingSummary.path(model))
+    if summary.sheet:
+        say(f"Some references may be uncropped. See what was taken for each object: {summary.sheet}")
     say(f"Next: odd detect PHOTOS --model {shlex.quote(model)} --out RESULTS")
 
 

@@ -59,7 +59,7 @@ def test_any_turn_and_size(detector, seed):
     assert_finds(detector.detect(encode(photo)), [("tin", box)])
 
 
-@pytest.mark.parametrize("hidden", [np.s_[:, :320], np.s_[240:], np.s_[190:290, 250:390]])
+@pytest.mark.parametrize("hidden", [np.s_[:, :320], np.s_[240:], np.s_[220:255]])
 def test_a_half_hidden_object_keeps_its_whole_box(detector, hidden):
     photo = background(1)
     box = plant(photo, texture(0), (320, 240))

@@ -16,11 +16,13 @@ CLEAN = 'name = "Café Zürich"\ntags = ["Zürich", "café"]\nposition = [47.37,
     ],
 )
 def test_reads_a_file_however_it_was_saved(data):
-    assert parse_object_file(data, "f", "cafe") == ObjectInfo("cafe", "Café Zürich", ("Zürich", "café"), (47.37, 8.0))
+    assert parse_object_file(data, "f", "cafe").info == ObjectInfo(
+        "cafe", "Café Zürich", ("Zürich", "café"), (47.37, 8.0)
+    )
 
 
 def test_every_entry_is_optional():
-    assert parse_object_file(b"", "f", "cafe") == ObjectInfo("cafe", "cafe")
+    assert parse_object_file(b"", "f", "cafe") == ("f", ObjectInfo("cafe", "cafe"), {})
 
 
 @pytest.mark.parametrize(
@@ -35,6 +37,9 @@ def test_every_entry_is_optional():
         (b"tags = [1]", "a tag must be some text"),
         (b"position = [100, 20]", "latitude, longitude"),
         (b"position = [51,5, 0,1]", "latitude, longitude"),
+        (b"box = [1, 2, 3]", "a box must be"),
+        (b"box = [1, 2, 0, inf]", "a box must be"),
+        (b"[boxes]\nfront.jpg = [1, 2, 3, 4]", "file names in quotes"),
         (b"position = [nan, 0]", "latitude, longitude"),
     ],
 )

@@ -1,0 +1,44 @@
+"""Inspection: a close comparison of the few candidates that could pass, to tell a copy from a look-alike."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from odd_core.detection.appearance import Appearance
+from odd_core.detection.inspection.colour_comparison import ColourEvidence, compare_colours
+from odd_core.detection.inspection.guided_matching import GuidedEvidence, PhotoFeatures, match_guided
+from odd_core.detection.inspection.print_comparison import PrintEvidence, compare_print
+from odd_core.detection.inspection.rectification import Rectifier
+from odd_core.detection.scene import Scene
+from odd_core.geometry.matches import Regions
+
+
+class Inspection(NamedTuple):
+    view: Appearance
+    pose: np.ndarray  # photo_from_view
+    pitch: float  # the photo's pixels to one of the view's
+    guided: GuidedEvidence
+    print: PrintEvidence
+    colours: ColourEvidence  # zeros if either picture is black and white
+    colours_unseen: bool  # the view has colours, and the photo none
+    rectified: np.ndarray  # the photo on the view's pixels
+    other_print: np.ndarray  # maps, from 0 to 1, of where the two differ
+    other_colour: np.ndarray
+
+
+class Inspector:
+    """Inspects candidates in one scene, whose features have the given codes."""
+
+    def __init__(self, scene: Scene, codes: np.ndarray) -> None:
+        self._features = PhotoFeatures.of(Regions(scene.features.points, scene.features.frames), codes)
+        self._rectifier, self._colourful = Rectifier(scene.rgb, scene.size), scene.colours.colourful
+
+    def inspect(self, view: Appearance, photo_from_view: np.ndarray) -> Inspection:
+        pose, guided = match_guided(view, self._features, photo_from_view)
+        photo = self._rectifier.rectify(view, pose)
+        printed, maps = compare_print(view, photo)
+        colours, changed = ColourEvidence(), np.zeros_like(maps.differs)
+        if self._colourful and (view.colourful or view.drawn_in_grey):
+            colours, changed = compare_colours(view, photo, maps)
+        unseen, changed = view.colourful and not self._colourful, changed * (not view.any_colour)
+        return Inspection(view, pose, photo.pitch, guided, printed, colours, unseen, photo.rgb, maps.differs, changed)
