@@ -6,17 +6,13 @@ from odd_core.io import files
 
 def preview(path: str, size: int, long_side: int, time: float | None = None) -> bytes | None:
     """A JPEG of a photo, or of a clip at `time`. None if the file has gone, or no longer has `size` bytes."""
-    from odd_core.imaging.decode import decode
     from odd_core.imaging.drawing import thumbnail
-    from odd_core.imaging.video import Video
+    from odd_core.imaging.frames import read_frame
 
     try:
         if not (info := files.stat(path)) or info.size != size:
             return None
-        if time is None:
-            return thumbnail(decode(files.read(path), long_side).rgb, long_side)
-        with files.local_copy(path) as local_path, Video(local_path) as video:
-            return thumbnail(video.frame_at(time, long_side).rgb, long_side)
+        return thumbnail(read_frame(path, time, long_side).rgb, long_side)
     except OddError:
         return None
 

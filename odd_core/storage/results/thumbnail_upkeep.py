@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
-from odd_core.imaging.kinds import is_video
 from odd_core.io import access, files
 from odd_core.storage.results import Results, Row
 from odd_core.storage.results.corrected import CorrectedResults
-from odd_core.storage.results.thumbnails import FOLDER, ensure_thumbnail, photo_thumbnail, reference_thumbnail
+from odd_core.storage.results.thumbnails import FOLDER, ensure_thumbnail, frame_of, photo_thumbnail, reference_thumbnail
 
 PRESUMED_KILLED_AFTER = timedelta(days=1)
 _OWN_FILE = re.compile(rf"/{FOLDER}/([0-9a-f]{{2}})/(\1[0-9a-f]{{14}})(-\w+)?\.jpg$")
@@ -31,10 +30,10 @@ class ThumbnailUpkeep:
         self._photos: defaultdict[str, list[str]] = defaultdict(list)
         self._hidden: set[str] = set()
         self._references: set[tuple[str, str]] = set()
-        self._lacking: set[tuple[str, str, float | None]] = set()
+        self._lacking: dict[tuple[str, float | None], Row] = {}
 
     def rows(self) -> Iterator[Row]:
-        """The corrected rows of the photos that are not missing."""
+        """The stored rows of the photos that are not missing."""
         for stored in self._corrected.results.rows(include_missing=True):
             # Also those of hidden finds, since only the model could bring them back.
             self._references.update((stored.model, detection.reference) for detection in stored.detections)
@@ -43,13 +42,13 @@ class ThumbnailUpkeep:
                 self._hidden.add(name)
                 continue
             row = self._corrected.shown(stored)
-            if name in self._stored:
+            if is_stored := name in self._stored:
                 self._photos[name].append(row.photo)
-            elif row.detections and row.content_hash:  # As for a photo that has come back.
-                moments = {detection.moment for detection in row.detections if detection.page is None}
-                drawable = (moment for moment in moments if moment is None or is_video(row.photo))
-                self._lacking.update((row.photo, row.content_hash, moment) for moment in drawable)
-            yield row
+            # A photo that has come back has none, and a copy that the user drew may need a larger one.
+            for detection in row.detections if row.content_hash else ():
+                if not is_stored or (detection.outline and not detection.reference):
+                    self._lacking[name, frame_of(detection)] = row
+            yield stored
 
     def apply(self) -> None:
         needless = self._stored.keys() - self._photos.keys() - {reference_thumbnail(*key) for key in self._references}
@@ -57,7 +56,7 @@ class ThumbnailUpkeep:
             needless &= self._hidden  # A run saves a thumbnail before its row.
         with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
             list(pool.map(files.delete, (path for name in needless for path in self._stored[name])))
-            list(pool.map(lambda lacking: ensure_thumbnail(self._results, *lacking), self._lacking))
+            list(pool.map(lambda key: ensure_thumbnail(self._results, self._lacking[key], key[1]), self._lacking))
         limits = access.AccessLimits(self._results)
         for name, photos in self._photos.items():
             readers = limits.readers(photos)

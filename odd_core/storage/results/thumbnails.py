@@ -6,20 +6,23 @@ Each is named after what it shows, so writing one twice does no harm and a row n
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from odd_core.errors import OddError
-from odd_core.imaging.kinds import is_video
 from odd_core.io import access, files
 
 if TYPE_CHECKING:
     from odd_core.detection.detector import Examination
+    from odd_core.detection.types import Detection
+    from odd_core.storage.results import Row
 
 FOLDER = "odd-thumbnails"
 LONG_SIDE = 320
+MAX_SIDE = 1024  # for small finds; about the size at which a photo is searched
+FIND_SIDE = 144
+_LARGE_ENOUGH = 0.6
 
 
 def photo_thumbnail(content_hash: str, moment: float | None = None) -> str:
@@ -36,27 +39,32 @@ def thumbnail_path(results: str, name: str) -> str:
     return files.join(results, FOLDER, name[:2], f"{name}.jpg")
 
 
-def ensure_thumbnail(results: str, photo: str, content_hash: str, moment: float | None = None) -> None:
-    """Save the thumbnail of a photo, or of a video's frame, unless it exists or the file is no longer what it was."""
-    path = thumbnail_path(results, photo_thumbnail(content_hash, moment))
-    with suppress(OddError, OSError):
-        if files.exists(path) or (is_video(photo) and moment is None):
+def frame_of(detection: Detection) -> float | None:
+    """Its page, or its moment in a video."""
+    return detection.page or detection.moment
+
+
+def thumbnail_side(full_side: int, detections: Iterable[Detection]) -> int:
+    """The long side at which a thumbnail shows the smallest find well enough to judge it."""
+    smallest = min(max(*detection.box[2:], 1) for detection in detections)
+    return min(max(round(full_side * FIND_SIDE / smallest), LONG_SIDE), MAX_SIDE, full_side)
+
+
+def ensure_thumbnail(results: str, row: Row, frame: float | None) -> None:
+    """Draw a frame with the row's detections, unless its thumbnail is large enough or the file is not what it was."""
+    from odd_core.imaging.decode import open_image
+    from odd_core.imaging.frames import cut, read_frame
+
+    assert row.content_hash and row.width and row.height
+    path = thumbnail_path(results, photo_thumbnail(row.content_hash, frame))
+    side = thumbnail_side(max(row.width, row.height), (each for each in row.detections if frame_of(each) == frame))
+    with suppress(OddError):
+        if max(open_image(files.read(path)).size) >= _LARGE_ENOUGH * side:
             return
-        with files.local_copy(photo) as local_path, Path(local_path).open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() == content_hash:
-                readers = access.AccessLimits(results).readers([photo])
-                access.write(path, _draw(local_path, moment), readers, durable=False)
-
-
-def _draw(local_path: str, moment: float | None) -> bytes:
-    from odd_core.imaging.decode import decode
-    from odd_core.imaging.drawing import thumbnail
-    from odd_core.imaging.video import Video
-
-    if moment is None:
-        return thumbnail(decode(files.read(local_path), LONG_SIDE).rgb, LONG_SIDE)
-    with Video(local_path) as video:
-        return thumbnail(video.frame_at(moment, LONG_SIDE).rgb, LONG_SIDE)
+    with suppress(OddError, OSError), files.local_copy(row.photo) as local_path:
+        if hashlib.sha256(files.view(local_path)).hexdigest() == row.content_hash:
+            jpeg = cut(read_frame(local_path, frame, side), (0, 0, row.width, row.height), side)
+            access.write(path, jpeg, access.AccessLimits(results).readers([row.photo]), durable=False)
 
 
 class Thumbnails:
@@ -77,7 +85,9 @@ class Thumbnails:
 
         if not examination.detections:
             return
-        stills = getattr(examination, "stills", None) or {None: thumbnail(examination.picture.rgb, LONG_SIDE)}
+        picture = examination.picture
+        side = thumbnail_side(max(picture.width, picture.height), examination.detections)
+        stills: Mapping[Any, bytes] = examination.stills or {None: thumbnail(picture.rgb, side)}
         readers = self._limits.readers([photo] if photo else [])
         for moment, jpeg in stills.items():
             path = thumbnail_path(self._results, photo_thumbnail(content_hash, moment))

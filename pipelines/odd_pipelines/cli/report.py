@@ -20,9 +20,10 @@ def report(
     """Rebuild the page that shows what was found."""
     check_page(to, "--to", outputs.REPORT, force)
 
-    from odd_core.pages.report import render_report, write_report
+    from odd_core.pages.report import write_report
+    from odd_core.pages.standalone import standalone_report
     from odd_core.storage.results.corrected import CorrectedResults
 
     if to:
-        files.write(to, render_report(CorrectedResults.open(results), standalone=True).encode())
+        files.write(to, standalone_report(CorrectedResults.open(results)).encode())
     say(f"Report: {to or write_report(results, force=True, replace_any=force)}")
