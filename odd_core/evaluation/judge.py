@@ -44,7 +44,7 @@ class Judge:
                 tally.notes.add(("reshaped_photos", label.name))
         if row and self.detector not in (None, (row.model, row.method)):
             tally.notes.add(("stale_photos", label.name))
-        self._count(tally, row, number, annotations)
+        self._count(tally, rows[0].photo if rows else label.name, row, number, annotations)
         return tally
 
     def unlisted(self, row: Row) -> Tally:
@@ -52,11 +52,13 @@ class Judge:
         if row.error or not self.unlisted_is_empty:
             return Tally(Counter(left_out=1))
         tally = Tally(Counter(unlisted=1))
-        self._count(tally, row, math.inf, ())
+        self._count(tally, row.photo, row, math.inf, ())
         tally.photos["alarmed"] += bool(tally.false_alarms)
         return tally
 
-    def _count(self, tally: Tally, row: Row | None, number: float, annotations: Iterable[Annotation]) -> None:
+    def _count(
+        self, tally: Tally, photo: str, row: Row | None, number: float, annotations: Iterable[Annotation]
+    ) -> None:
         by_object: defaultdict[str, tuple[list[Detection], list[Annotation]]] = defaultdict(lambda: ([], []))
         for detection in sorted(row.detections if row else (), key=lambda found: -found.score):
             by_object[detection.object][0].append(detection)
@@ -75,8 +77,8 @@ class Judge:
             counts.labelled_tags += bool(copies)
             if found:
                 counts.tags[found[0].score, bool(copies)] += 1
-            if row and bool(shown) != bool(copies):
-                mistake = Mistake(row.photo, name, found[0] if found else None, tuple(filter(None, copies)))
+            if bool(shown) != bool(copies):
+                mistake = Mistake(photo, name, found[0] if found else None, tuple(filter(None, copies)))
                 (tally.false_alarms if shown else tally.misses).append(mistake)
 
 

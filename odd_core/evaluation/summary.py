@@ -12,10 +12,12 @@ from odd_core.evaluation.curves import ConfusionMatrix, Curve
 from odd_core.evaluation.judge import Judge
 from odd_core.evaluation.table import NOTES
 from odd_core.evaluation.tally import OVERLAP_STEPS, Mistake, ObjectTally, Tally
+from odd_core.io import files
 
 FORMAT_VERSION = 1
 BETAS = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0)
 CURVE_POINTS = 200  # curves are thinned to this many; every figure comes from the whole curve
+_OF_BEST_CANDIDATE = ("score", "box", "reference", "page", "moment", "reason")
 
 Figures = dict[str, Any]
 
@@ -23,8 +25,8 @@ Figures = dict[str, Any]
 @dataclass(frozen=True)
 class Evaluation:
     figures: Figures  # of all objects together and of each, ready for JSON; docs/evaluation.md lists them
-    misses: list[Mistake]  # the worst first
-    false_alarms: list[Mistake]
+    misses: list[Mistake]  # all of them, the nearest to the threshold first
+    false_alarms: list[Mistake]  # all of them, the highest score first
 
 
 def summarise(tally: Tally, judge: Judge, beta: float = 1.0) -> Evaluation:
@@ -49,6 +51,7 @@ def summarise(tally: Tally, judge: Judge, beta: float = 1.0) -> Evaluation:
 
     notes = {kind: sorted(name for of, name in tally.notes if of == kind) for kind in NOTES}
     notes |= {"unknown_objects": list(truth.unknown_objects), "unlabelled_objects": list(truth.unlabelled_objects)}
+    misses, false_alarms = (sorted(mistakes, key=_mistake_order) for mistakes in (tally.misses, tally.false_alarms))
     whole = {
         "version": FORMAT_VERSION,
         "min_score": judge.min_score,
@@ -60,8 +63,20 @@ def summarise(tally: Tally, judge: Judge, beta: float = 1.0) -> Evaluation:
         **figures(list(objects.values())),
         **notes,
         "objects": {name: figures([counts]) for name, counts in objects.items()},
+        "mistakes": {"misses": [*map(_listed, misses)], "false_alarms": [*map(_listed, false_alarms)]},
     }
-    return Evaluation(whole, tally.misses, tally.false_alarms)
+    return Evaluation(whole, misses, false_alarms)
+
+
+def _mistake_order(mistake: Mistake) -> tuple[float, float, str, str]:
+    """By score; then the largest object first, which should have been easiest."""
+    largest = max((box[2] * box[3] for box in mistake.labelled), default=0)
+    return -mistake.score, -largest, mistake.photo, mistake.object
+
+
+def _listed(mistake: Mistake) -> Figures:
+    best = {name: getattr(mistake.best, name, None) for name in _OF_BEST_CANDIDATE}
+    return {"photo": files.printable(mistake.photo), "object": mistake.object, **best, "labelled": mistake.labelled}
 
 
 def _measures(counts: ConfusionMatrix, beta: float) -> Figures:

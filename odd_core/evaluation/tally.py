@@ -1,6 +1,5 @@
 """Counts of right and wrong detections that can be gathered in any order and merged."""
 
-import heapq
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, fields
 
@@ -8,7 +7,6 @@ from odd_core.detection.types import Detection
 from odd_core.evaluation.boxes import Verdicts
 from odd_core.geometry.boxes import Box
 
-WORST_KEPT = 24
 OVERLAP_STEPS = 1000  # overlaps are counted in whole steps, so that their sum does not depend on the order
 
 
@@ -69,16 +67,5 @@ class Tally:
         for name, counts in other.objects.items():
             self.objects[name].merge(counts)
         self.notes |= other.notes
-        if other.misses:
-            self.misses = heapq.nsmallest(WORST_KEPT, self.misses + other.misses, key=_miss_order)
-        if other.false_alarms:
-            self.false_alarms = heapq.nsmallest(WORST_KEPT, self.false_alarms + other.false_alarms, key=_alarm_order)
-
-
-def _miss_order(miss: Mistake) -> tuple[float, float, str, str]:
-    """The lowest score is worst; then the largest object, which should have been easiest."""
-    return miss.score, -max((box[2] * box[3] for box in miss.labelled), default=0), miss.photo, miss.object
-
-
-def _alarm_order(alarm: Mistake) -> tuple[float, str, str]:
-    return -alarm.score, alarm.photo, alarm.object
+        self.misses += other.misses
+        self.false_alarms += other.false_alarms

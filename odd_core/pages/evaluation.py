@@ -1,22 +1,23 @@
-"""The evaluation page: curves, the table of objects, and the worst mistakes as pictures."""
+"""The evaluation page: curves, the table of objects, and near misses and false alarms as pictures."""
 
 import math
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from pathlib import PurePosixPath
 
 from odd_core.errors import OddError
 from odd_core.evaluation.summary import Evaluation, Figures
 from odd_core.evaluation.table import notes, tabulate
 from odd_core.evaluation.tally import Mistake
-from odd_core.imaging.decode import decode
 from odd_core.imaging.drawing import thumbnail
-from odd_core.imaging.kinds import VIDEO_SUFFIXES
+from odd_core.imaging.frames import read_frame
 from odd_core.io import files
 from odd_core.pages.rendering import render
+from odd_core.storage.results.thumbnails import frame_of
 
-PICTURE_SIDE = 480
+PICTURE_SIDE = 1024
+MOST_PICTURED = 24  # of each kind of mistake
 MOST_CHARTED = 200  # objects; with more, the page would be slow to open
 _QUARTERS = (0, 0.25, 0.5, 0.75, 1)
 
@@ -40,23 +41,27 @@ class Chart:
 @dataclass(frozen=True)
 class Card:
     mistake: Mistake
-    name: str
+    path: str
     jpeg: bytes | None = None
     width: int = 0
     height: int = 0
 
 
-def evaluation_page(evaluation: Evaluation, source: str) -> str:
-    """Return the page as one file. It reads the photos of the worst mistakes; `source` names the labels."""
+def evaluation_page(evaluation: Evaluation, source: str, results: str) -> str:
+    """Return the page as one file. It reads the photos of the mistakes that it shows; `source` names the labels."""
     figures, table, picture = evaluation.figures, tabulate(evaluation.figures), cache(_picture)
 
     def cards(mistakes: list[Mistake]) -> list[Card]:
-        return [Card(m, files.printable(PurePosixPath(m.photo).name), *picture(m.photo)) for m in mistakes]
+        return [
+            Card(m, files.printable(m.photo), *picture(m.photo, m.best and frame_of(m.best)))
+            for m in mistakes[:MOST_PICTURED]
+        ]
 
     return render(
         "evaluation.html",
         all=figures,
         source=source,
+        results=shlex.quote(files.printable(files.absolute(results))),
         table=table,
         notes=notes(figures),
         charts=partial(_charts, min_score=figures["min_score"], beta=figures["beta"]),
@@ -66,12 +71,10 @@ def evaluation_page(evaluation: Evaluation, source: str) -> str:
     )
 
 
-def _picture(path: str) -> tuple[bytes | None, int, int]:
-    """Return a small JPEG and the full size, or no JPEG for a video or a photo that has gone since."""
-    if PurePosixPath(path).suffix.lower() in VIDEO_SUFFIXES:
-        return None, 0, 0
+def _picture(path: str, frame: float | None) -> tuple[bytes | None, int, int]:
+    """Return a JPEG and the full size, or no JPEG for a file that cannot be read."""
     try:
-        picture = decode(files.read(path), PICTURE_SIDE)
+        picture = read_frame(path, frame, PICTURE_SIDE)
     except OddError:
         return None, 0, 0
     return thumbnail(picture.rgb, PICTURE_SIDE), picture.width, picture.height

@@ -57,5 +57,5 @@ def _judge(_signal: object, job: EvaluateJob) -> Judge:
 
 
 def _write(evaluation: Evaluation, job: EvaluateJob) -> None:
-    files.write(job.page_path, evaluation_page(evaluation, job.truth).encode())
+    files.write(job.page_path, evaluation_page(evaluation, job.truth, job.results).encode())
     files.write(job.figures_path, json.dumps(evaluation.figures).encode())

@@ -48,8 +48,8 @@ def test_evaluate_prints_a_table_or_json_and_writes_a_page(odd, collection, fold
 
     page = lxml.html.fromstring(files.read(f"{folder}/evaluation.html"))
     cards = [card for card in page.find_class("card") if card.xpath(".//image")]
-    assert [card.xpath(".//b")[0].text for card in cards] == [HOSTILE, "soda"]
-    assert [card.find_class("name")[0].text for card in cards] == ["b.jpg", "d.jpg"]
+    assert [card.xpath(".//b")[0].text for card in cards] == ["soda", HOSTILE]
+    assert [card.find_class("name")[0].text for card in cards] == ["d.jpg", "b.jpg"]
     assert len(page.find_class("chart")) == 4 * 3
 
     figures = json.loads(odd(*command, "--json", "--unlisted", "empty", "--beta", 2).stdout)

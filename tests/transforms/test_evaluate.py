@@ -109,7 +109,7 @@ def test_the_result_does_not_depend_on_order_or_workers():
     )
 
 
-def test_the_confusion_matrix_and_the_worst_mistakes():
+def test_the_confusion_matrix_and_the_mistakes():
     rows = [
         row_of("/p/right.jpg", (found("soda", 0.9), found("juice", 0.6))),
         row_of("/p/weak.jpg", (found("soda", 0.3),)),
@@ -124,7 +124,8 @@ def test_the_confusion_matrix_and_the_worst_mistakes():
     assert [figures["objects"]["soda"][key] for key in ("tp", "fp", "fn", "tn", "best_threshold")] == [1, 0, 1, 2, 0.3]
     assert figures["photos"] == {"labelled": 4, "unlisted": 0, "left_out": 1}
     assert (figures["copies_f1"], figures["box_ap"], figures["box_accuracy"]) == (None, None, None)
-    assert [miss.photo for miss in evaluation.misses] == ["/p/lost.jpg", "/p/weak.jpg"]
+    assert [miss.photo for miss in evaluation.misses] == ["/p/weak.jpg", "/p/lost.jpg"]
+    assert [miss["score"] for miss in figures["mistakes"]["misses"]] == [0.3, None]
     assert [alarm.object for alarm in evaluation.false_alarms] == ["water", "juice"]
 
     with_unlisted = evaluate(rows, labels, unlisted_is_empty=True, min_score=0.2).figures
@@ -145,6 +146,14 @@ def test_labels_that_fit_nothing_or_too_much_are_reported():
     assert figures["unknown_objects"] == ["tea"]
     assert figures["unlabelled_objects"] == ["juice", "water"]
     assert figures["fn"] == 3
+    assert [miss["photo"] for miss in figures["mistakes"]["misses"]] == ["/p/broken.jpg", "/p/ok.jpg", "gone.jpg"]
+
+
+def test_every_mistake_is_listed():
+    rows = [row_of(f"/p/{n}.jpg", (found("soda", n / 100), found("juice", 0.5 + n / 100))) for n in range(5, 50)]
+    mistakes = evaluate(rows, "".join(f"{n}.jpg,soda\n" for n in range(5, 50)), workers=3).figures["mistakes"]
+    assert [miss["score"] for miss in mistakes["misses"]] == [n / 100 for n in reversed(range(5, 50))]
+    assert [alarm["photo"] for alarm in mistakes["false_alarms"]] == [f"/p/{n}.jpg" for n in reversed(range(5, 50))]
 
 
 def test_names_match_by_the_end_of_the_path_in_any_case_and_accent_form():

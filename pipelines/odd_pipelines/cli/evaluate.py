@@ -99,7 +99,7 @@ def _show(job: "EvaluateJob", as_json: bool = False) -> None:
     for sentence, names in notes(figures):
         listed = ", ".join(names[:NAMES_SHOWN] + ["..."] * (len(names) > NAMES_SHOWN))
         say(f"{sentence}: {listed}" if names else sentence)
-    say(f"Curves and the worst mistakes: {job.page_path}")
+    say(f"Curves, near misses and false alarms: {job.page_path}")
 
 
 def _findings(of: dict[str, Any]) -> list[str]:
