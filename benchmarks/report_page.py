@@ -2,12 +2,12 @@
 
 import random
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from playwright.sync_api import Page, sync_playwright
@@ -56,12 +56,25 @@ def make_results(folder: str, finds: int) -> None:
 
 
 def time_keys(page: Page, title: str, *keys: str) -> None:
-    times = []
+    """Also the CPU time of the page's thread for all that follows a key, which other programs do not inflate."""
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def cpu_ms() -> float:
+        metrics = devtools.send("Performance.getMetrics")["metrics"]
+        return next(1000 * metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
+    waits, costs = [], []
     for key in keys * (PRESSES // len(keys)):
+        before = cpu_ms()
         page.keyboard.press(key)
-        times.append(page.evaluate("answer"))
-        page.wait_for_timeout(200)
-    print(f"  {title}: median {statistics.median(times):.0f} ms, longest {max(times):.0f} ms")
+        waits.append(page.evaluate("answer"))
+        page.wait_for_timeout(400)
+        costs.append(cpu_ms() - before)
+    devtools.detach()
+    print(
+        f"  {title}: median {median(waits):.0f} ms to the frame, {median(costs):.0f} ms of CPU (most {max(costs):.0f})"
+    )
 
 
 def time_page(page: Page, title: str, link: str, live: bool) -> None:

@@ -50,10 +50,15 @@ class Card:
 def evaluation_page(evaluation: Evaluation, source: str, results: str) -> str:
     """Return the page as one file. It reads the photos of the mistakes that it shows; `source` names the labels."""
     figures, table, picture = evaluation.figures, tabulate(evaluation.figures), cache(_picture)
+    unknown = set(figures["unknown_photos"])  # These are names from the labels, and no paths to read.
 
     def cards(mistakes: list[Mistake]) -> list[Card]:
         return [
-            Card(m, files.printable(m.photo), *picture(m.photo, m.best and frame_of(m.best)))
+            Card(
+                m,
+                files.printable(m.photo),
+                *() if m.photo in unknown else picture(m.photo, m.best and frame_of(m.best)),
+            )
             for m in mistakes[:MOST_PICTURED]
         ]
 

@@ -12,6 +12,7 @@ from odd_core.errors import OddError
 from odd_core.geometry.boxes import Box
 from odd_core.imaging.decode import Picture, decode
 from odd_core.imaging.frames import cut
+from odd_core.imaging.kinds import is_video
 from odd_core.io import files
 from odd_core.pages.close_ups import read_examined, side_to_decode
 from odd_core.pages.gallery import Gallery, find_id, picture_name
@@ -29,7 +30,7 @@ _PHOTOS_AT_ONCE = 4
 def standalone_report(corrected: CorrectedResults) -> str:
     """The page, with the best finds from the threshold up."""
     gallery = Gallery.collect(corrected, corrected.results.rows(), MAX_FINDS, corrected.min_score)
-    frames, references = defaultdict(list), set()
+    frames, references = defaultdict[tuple[Row, float | None], list[Detection]](list), set()
     for row in gallery.rows:
         for find, _, _ in gallery.verdicts(corrected, row):
             frames[row, thumbnails.frame_of(find)].append(find)
@@ -38,7 +39,7 @@ def standalone_report(corrected: CorrectedResults) -> str:
     embedded = _Embedded(corrected.results.folder)
     with ThreadPoolExecutor(_PHOTOS_AT_ONCE) as pool:
         list(pool.map(embedded.add_reference, references))
-        list(pool.map(lambda frame, finds: embedded.add_frame(*frame, finds), frames, frames.values()))
+        list(pool.map(lambda key: embedded.add_frame(*key, frames[key]), frames))
     return gallery.page(corrected, pictures=embedded.pictures, closeUps=embedded.close_ups)
 
 
@@ -61,7 +62,9 @@ class _Embedded:
         picture: Picture | None = None
         with suppress(OddError):
             picture = replace(decode(self._read(name), thumbnails.MAX_SIDE), width=whole[2], height=whole[3])
-        if not picture or picture.rgb.shape[1] < _COARSE * whole[2] * min(_CLOSE_UP_SIDE / max(smallest[2:]), 1):
+        needed = _COARSE * whole[2] * min(_CLOSE_UP_SIDE / max(smallest[2:]), 1)
+        # In a bucket, each frame of a video would take a download of all of it.
+        if not picture or (picture.rgb.shape[1] < needed and not is_video(row.photo)):
             with suppress(OddError):
                 picture = read_examined(row, frame, side_to_decode(row, smallest, _CLOSE_UP_SIDE))
         if picture:

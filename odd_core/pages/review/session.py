@@ -53,14 +53,14 @@ class Session:
     def page(self) -> str:
         """The page, with all that runs and other writers have added."""
         with self._lock:
-            if stored := self._newer():
+            stored = CorrectedResults.open(self.corrected.results.folder)
+            if _state_of_rows(stored) != self._state or stored.corrections.marks != self.corrected.corrections.marks:
                 self._load(stored)
-            return self._gallery.page(self.corrected, live=True, version=self._version)
+            return self._gallery.page(self.corrected, live=True, version=self._state)
 
     def is_outdated(self, version: str) -> bool:
-        """Whether a page that was made at this version lacks rows or marks."""
-        with self._lock:
-            return version != self._version or self._newer() is not None
+        """Whether a run has stored rows since a page of this version was made."""
+        return version != _state_of_rows(self.corrected)
 
     def rows(self, picture: str) -> list[Row]:
         """The rows of the files with these contents. The page can name no other file."""
@@ -117,12 +117,7 @@ class Session:
             by_name[picture_name(row)].append(row)
             by_hash[row.picture_hash].append(row)
         self._by_name, self._by_picture_hash = dict(by_name), dict(by_hash)
-        self.corrected, self._gallery, self._state, self._version = corrected, gallery, state, secrets.token_hex(4)
-
-    def _newer(self) -> CorrectedResults | None:
-        stored = CorrectedResults.open(self.corrected.results.folder)
-        is_same = _state_of_rows(stored) == self._state and stored.corrections.marks == self.corrected.corrections.marks
-        return None if is_same else stored
+        self.corrected, self._gallery, self._state = corrected, gallery, state
 
     def _verdicts(self, targets: Iterable[Target]) -> Iterable[tuple[Row, Verdict]]:
         known: dict[str, dict[int, tuple[Row, Verdict]]] = {}

@@ -55,10 +55,10 @@ for (const button of document.querySelectorAll("[data-copy]")) {
 function bindKeys(keys) {
   addEventListener("keydown", event => {
     const { target } = event, name = keyName(event), action = keys()[name];
-    const isTyping = target.matches("input:is([type=search], [type=number]), select") && name !== "Escape";
-    const isSliding = target.matches("input") && /^(Shift)?(Arrow|Page|Home|End)/.test(name);
-    const isPressing = target.matches("button, a, summary, input") && ["Enter", " "].includes(name);
-    if (!action || isTyping || isSliding || isPressing) return;
+    const isTyping = target.matches("input:is([type=search], [type=number])") && name !== "Escape";
+    const isStepping = target.matches("input, select") && /^(Shift)?(Arrow|Page|Home|End)/.test(name);
+    const isPressing = target.matches("button, a, summary, input, select") && ["Enter", " "].includes(name);
+    if (!action || isTyping || isStepping || isPressing) return;
     event.preventDefault();
     action(event);
   });

@@ -1,20 +1,24 @@
 // Joins the parts: the filter's controls, the keys, and the address, which holds the filter and the place.
-const SAVE_PLACE_AFTER_MS = 150;  // Browsers refuse a page that changes its address hundreds of times in a row.
-let savingPlace, placeSaved = 0;
+// Browsers refuse a page that changes its address too often, as one does under a key that is held down.
+const SAVES_AT_ONCE = 60, SAVES_FORGOTTEN_MS = 10_000, SAVE_LATER_MS = 300;
+let savingPlace, recentSaves = 0;
 
 function show() {
   showCards();
   if (viewer.open) showViewer();
   if (data.live) showActions();
   clearTimeout(savingPlace);
-  performance.now() - placeSaved > 2 * SAVE_PLACE_AFTER_MS ? savePlace() : savingPlace = setTimeout(savePlace, SAVE_PLACE_AFTER_MS);
+  recentSaves < SAVES_AT_ONCE ? savePlace() : savingPlace = setTimeout(savePlace, SAVE_LATER_MS);
 }
 
 function savePlace() {
   const changed = Object.entries(filter).filter(([name, value]) => value !== DEFAULT_FILTER[name]), find = current();
   const place = find ? { photo: find.photo.path, find: find.id, ...viewer.open && { large: 1 } } : {};
-  history.replaceState(null, "", "#" + new URLSearchParams([...changed, ...Object.entries(place)]));
-  placeSaved = performance.now();
+  const hash = "#" + new URLSearchParams([...changed, ...Object.entries(place)]);
+  if (hash === location.hash) return;
+  history.replaceState(null, "", hash);
+  recentSaves++;
+  setTimeout(() => recentSaves--, SAVES_FORGOTTEN_MS);
 }
 
 function restorePlace() {
@@ -35,7 +39,7 @@ function restorePlace() {
 
 /** The page never scrolls for this, and never gets so short that the browser would have to. */
 function refilter(change) {
-  Object.assign(filter, change);
+  setFilter(change);
   byId("threshold").value = filter.score.toFixed(2);
   byId("listing").style.minHeight = `${Math.max(innerHeight - byId("listing").getBoundingClientRect().top, 0)}px`;
   selected.clear();

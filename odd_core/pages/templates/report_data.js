@@ -2,39 +2,53 @@
 const data = JSON.parse(byId("data").textContent);
 const fold = text => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 const objects = new Map(), photos = new Map();
-const sorted = new Map();  // all finds in each order that has been asked for
-let finds = [];
+let finds = [], sortedBy = null, blanks = 0;
+/** The test of the score and the words, which all counts on the page share. */
+let matches = () => false;
+
+const isCounted = find => find.verdict ? find.verdict === "confirmed" : find.score >= data.minScore;
+const noCounts = () => ({ open: 0, confirmed: 0, rejected: 0 });
+
+/** Counts follow the stored marks step by step, so that a mark costs no pass over all finds. */
+function tally(some, sign) {
+  for (const find of some) if (matches(find)) find.object.counts[find.details.verdict ?? "open"] += sign;
+}
 
 function objectOf([id, name]) {
-  if (!objects.has(id)) objects.set(id, { id, name, folded: fold(`${name}\n${id}`), reference: null });
+  if (!objects.has(id)) objects.set(id, { id, name, folded: fold(`${name}\n${id}`), reference: null, counts: noCounts() });
   return objects.get(id);
 }
 
-/** Take in photos, new or changed. A find that is known keeps its identity. Returns whether any came or went. */
+/** Take in photos, new or changed. A find that is known keeps its identity. Returns those that came or went. */
 function unpack(packed) {
   const named = packed.objects.map(objectOf);
-  let hasChanged = false, hasLost = false;
+  const came = [], went = [];
   for (const [folder, file, picture, width, height, packedFinds, isVideo] of packed.photos) {
     const path = packed.folders[folder] + file;
-    if (!photos.has(path)) photos.set(path, { path, file, picture, width, height, isVideo, finds: [] });
+    if (!photos.has(path)) photos.set(path, { path, file, picture, width, height, isVideo, finds: [], isBlank: false });
     const photo = photos.get(path), earlier = photo.finds;
+    tally(earlier, -1);
+    blanks -= photo.isBlank;
     photo.finds = packedFinds.map(([id, object, score, reference, outline, details = {}]) => {
       let find = earlier.find(each => each.id === id);
       if (!find) {
-        find = { id, photo, object: named[object], score: score / 1000, reference: packed.references[reference], outline };
+        find = { id, photo, object: named[object], score: score / 1000, reference: packed.references[reference], outline, isGone: false };
         find.object.reference ??= find.reference;
         finds.push(find);
-        hasChanged = true;
+        came.push(find);
       }
       find.details = details;
       find.verdict = details.verdict;
       return find;
     });
-    hasLost ||= earlier.some(find => !photo.finds.includes(find));
+    tally(photo.finds, 1);
+    blanks += photo.isBlank = !photo.finds.some(isCounted);
+    went.push(...earlier.filter(find => !photo.finds.includes(find)));
   }
-  if (hasLost) finds = finds.filter(find => find.photo.finds.includes(find));
-  if (hasChanged || hasLost) sorted.clear();
-  return hasChanged || hasLost;
+  for (const find of went) find.isGone = true;
+  if (went.length) finds = finds.filter(find => !find.isGone);
+  if (came.length) sortedBy = null;
+  return came.concat(went);
 }
 
 unpack(data);
@@ -43,7 +57,6 @@ const byName = [...objects.values()].sort((a, b) => a.name.localeCompare(b.name,
 byName.forEach((object, rank) => object.rank = rank);
 enrolled.sort((a, b) => a.rank - b.rank);
 
-const isCounted = find => find.verdict ? find.verdict === "confirmed" : find.score >= data.minScore;
 const frameOf = find => find.details.page ?? find.details.moment;
 /** A photo in the place of a find, so that a missed copy can be drawn on it. */
 const blankOf = photo => photo.blank ??= { id: 0, photo, object: null, outline: [], details: {} };
@@ -58,12 +71,7 @@ const ORDERS = {
 };
 /** What a find is listed under, in the orders that have headings. */
 const HEADINGS = { doubtful: find => isDoubtful(find) ? "Doubtful" : find.object.name, best: find => find.object.name };
-const STATUSES = {
-  all: find => data.live || find.verdict !== "rejected",
-  open: find => !find.verdict,
-  confirmed: find => find.verdict === "confirmed",
-  rejected: find => find.verdict === "rejected",
-};
+const STATUSES = { all: ["open", "confirmed", ...data.live ? ["rejected"] : []], open: ["open"], confirmed: ["confirmed"], rejected: ["rejected"] };
 
 // A review starts below the threshold, since the doubtful finds lie on both sides of it.
 const DEFAULT_FILTER = {
@@ -72,22 +80,22 @@ const DEFAULT_FILTER = {
 };
 const filter = { ...DEFAULT_FILTER };
 
-/** The test of the score and the words, which all counts on the page share. */
-function matcher() {
-  const words = fold(filter.words.trim()), { score } = filter;
-  return find => (find.score >= score || find.verdict || !find.object)
+function setFilter(change) {
+  const { score } = Object.assign(filter, change), words = fold(filter.words.trim());
+  matches = find => (find.score >= score || find.details.verdict || !find.object)
     && (!words || find.object?.folded.includes(words) || (find.photo.folded ??= fold(find.photo.path)).includes(words));
+  for (const object of objects.values()) object.counts = noCounts();
+  tally(finds, 1);
 }
 
-const blankPhotos = () => [...photos.values()].filter(photo => !photo.finds.some(isCounted));
-
 /** The finds that pass the filter, in order, and with them any in `kept`. */
-function filtered(kept = new Set()) {
-  const matches = matcher(), hasStatus = STATUSES[filter.status], object = objects.get(filter.object);
-  if (filter.blanks) return kept.size ? [...kept] : blankPhotos().map(blankOf).filter(matches);
-  if (!sorted.has(filter.order) || filter.order === "marked") {
-    const order = ORDERS[filter.order];
-    sorted.set(filter.order, [...finds].sort((a, b) => order(a, b) || a.id - b.id));
+function filtered(kept) {
+  const verdicts = STATUSES[filter.status], object = objects.get(filter.object);
+  if (filter.blanks) return kept ? [...kept] : [...photos.values()].filter(photo => photo.isBlank).map(blankOf).filter(matches);
+  if (sortedBy !== filter.order || sortedBy === "marked") {
+    const order = ORDERS[sortedBy = filter.order];
+    finds.sort((a, b) => order(a, b) || a.id - b.id);
   }
-  return sorted.get(filter.order).filter(find => (!object || find.object === object) && hasStatus(find) && matches(find) || kept.has(find));
+  const passes = find => (!object || find.object === object) && matches(find) && verdicts.includes(find.verdict ?? "open");
+  return finds.filter(kept ? find => passes(find) || kept.has(find) : passes);
 }

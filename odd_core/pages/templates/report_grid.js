@@ -11,15 +11,15 @@ function cardOf(find) {
   return Object.assign(element("figure", { className: "card", role: "option", tabIndex: -1 },
     element("div", { className: "close-up" },
       closeUpOf(find),
+      scoreBadge(find),
       data.live && find.object && element("span", { className: "tick", title: "Select (Space)" }),
       element("span", { className: "standing" })),
     element("figcaption", {},
-      referencePicture(find.reference),
+      referencePicture(find.reference ?? find.object?.reference),
       element("div", { className: "fill" },
-        find.object && element("b", { className: "name" }, find.object.name),
+        find.object && element("b", { className: "name", title: find.object.name }, find.object.name),
         element("span", { className: "name file muted", title: find.photo.path },
-          [whereIn(find), find.photo.file].filter(Boolean).join(" · "))),
-      scoreBadge(find))), { find });
+          [whereIn(find), find.photo.file].filter(Boolean).join(" · "))))), { find });
 }
 
 /** Bring a card up to date with its find's mark and selection. */
@@ -30,7 +30,7 @@ function paint(card) {
   card.ariaSelected = selected.has(find);
   card.dataset.verdict = find.verdict ?? "";
   Object.assign(card.querySelector(".standing"), { textContent: standing(find), className: `standing ${toneOf(find)}` });
-  card.querySelector("svg").replaceChildren(...find.outline.length ? [outlineOf(find)] : []);
+  card.querySelector("svg").replaceChildren(...find.outline.length ? [shadeAround(find), outlineOf(find)] : []);
 }
 
 function showCards() {
@@ -72,27 +72,19 @@ function linkOf(key, name, change, reference) {
 
 /** The numbers beside the objects and the statuses. */
 function showCounts() {
-  const matches = matcher(), hasStatus = STATUSES[filter.status], chosen = objects.get(filter.object);
-  const verdicts = { open: 0, confirmed: 0, rejected: 0 };
-  for (const object of objects.values()) object.matching = object.count = 0;
-  for (const find of finds) {
-    if (!matches(find)) continue;
-    find.object.matching++;
-    if (hasStatus(find)) find.object.count++;
-    if (!chosen || find.object === chosen) verdicts[find.verdict ?? "open"]++;
-  }
-  verdicts.all = verdicts.open + verdicts.confirmed + (data.live ? verdicts.rejected : 0);
+  const chosen = objects.get(filter.object);
+  const total = (some, status) => some.reduce((sum, { counts }) => STATUSES[status].reduce((n, verdict) => n + counts[verdict], sum), 0);
   for (const tab of byId("statuses").children) {
     tab.ariaPressed = !filter.blanks && tab.dataset.status === filter.status;
-    tab.lastChild.textContent = thousands(verdicts[tab.dataset.status]);
+    tab.lastChild.textContent = thousands(total(chosen ? [chosen] : byName, tab.dataset.status));
   }
-  byId("statuses").hidden = !data.live && filter.status === "all" && !verdicts.confirmed && !verdicts.rejected;
+  byId("statuses").hidden = !data.live && filter.status === "all" && !total(byName, "confirmed") && !total(byName, "rejected");
 
-  const listed = byName.filter(object => object.matching || object === chosen).slice(0, OBJECTS_LISTED);
+  const listed = byName.filter(o => o === chosen || total([o], "all") || total([o], filter.status)).slice(0, OBJECTS_LISTED);
   const entries = [
-    [linkOf("all", "All objects"), byName.reduce((sum, object) => sum + object.count, 0), !chosen && !filter.blanks],
-    ...listed.map(o => [linkOf(o, o.name, { object: o.id }, o.reference), o.count, o === chosen]),
-    ...data.live ? [[linkOf("blanks", "Photos without finds", { blanks: "1" }), blankPhotos().length, Boolean(filter.blanks)]] : [],
+    [linkOf("all", "All objects"), total(byName, filter.status), !chosen && !filter.blanks],
+    ...listed.map(o => [linkOf(o, o.name, { object: o.id }, o.reference), total([o], filter.status), o === chosen]),
+    ...data.live ? [[linkOf("blanks", "Photos without finds", { blanks: "1" }), blanks, Boolean(filter.blanks)]] : [],
   ];
   for (const [link, number, isCurrent] of entries) {
     link.lastChild.textContent = thousands(number);

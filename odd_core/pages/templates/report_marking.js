@@ -4,12 +4,18 @@ const picker = byId("picker");
 let sending = Promise.resolve(), unsent = 0, updates = [];
 const guessed = new Set();  // finds that show a verdict which the server has not answered for
 
-const targets = () => selected.size && !viewer.open ? [...selected] : current()?.object ? [current()] : [];
 const tell = text => document.querySelectorAll(".told").forEach(line => line.textContent = text);
 
 function complain(text) {
   byId("problem-text").textContent = text;
   byId("problem").showModal();
+}
+
+/** The finds that a key marks. None while the large view is on another page or moment than the find. */
+function targets() {
+  if (selected.size && !viewer.open) return [...selected];
+  const find = current();
+  return find?.object && !(viewer.open && viewedFrame !== (frameOf(find) ?? viewedFrame)) ? [find] : [];
 }
 
 /** `done` gives what to say once the action is stored. */
@@ -38,12 +44,12 @@ function settle(said) {
   for (const find of guessed) find.verdict = find.details.verdict;
   guessed.clear();
   const here = current(), last = updates.at(-1);
-  if (updates.map(unpack).includes(true)) {
-    // A renamed find has its card already. A second one would shift the others.
+  // A renamed find has its card already. A second one would shift the others.
+  if (updates.flatMap(unpack).some(find => find.isGone || !find.details.was)) {
     const kept = new Set(shown);
     shown = filtered(kept).filter(find => kept.has(find) || !find.details.was);
     cursor = shown.includes(here) ? shown.indexOf(here) : Math.min(cursor, Math.max(shown.length - 1, 0));
-    for (const find of selected) if (!find.photo.finds.includes(find)) selected.delete(find);
+    for (const find of selected) if (find.isGone) selected.delete(find);
   }
   updates = [];
   if (last) {
@@ -77,7 +83,6 @@ function mark(action, object) {
   // On to the next find without a mark. Among marked ones, simply to the next.
   const next = shown.findIndex((find, i) => i >= cursor && !find.verdict);
   moveTo(action === "clear" ? cursor : next < 0 ? cursor + 1 : next);
-  showCounts();
 }
 
 const undo = () => send({ action: "undo" }, update => update.undone ? "Undone." : "Nothing left to undo. U clears an earlier mark.");

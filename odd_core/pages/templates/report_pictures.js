@@ -41,10 +41,13 @@ const toneOf = find => find.verdict === "rejected" ? "bad" : find.verdict ? "inf
 
 const outlineOf = (find, more = "") => svgElement("polygon", { class: `shape ${toneOf(find)} ${more}`, points: find.outline.join(" ") });
 
+/** Dims the rest of the photo, in which a find on a crowded shelf would be lost. */
+const shadeAround = ({ photo, outline }) => svgElement("path", { class: "shade", d: `M0 0H${photo.width}V${photo.height}H0ZM${outline.join(" ")}Z` });
+
 /** An element that stands for the whole photo. Its first child is the thumbnail, and its last holds the outlines. */
 function sceneOf(find, frame = frameOf(find)) {
   const { photo } = find, src = thumbnailSource(photo.picture + (frame === undefined ? "" : `-${Math.round(frame * 1000)}`));
-  const thumbnail = element("img", { alt: "", decoding: "async", hidden: !src, ...src && { src } });
+  const thumbnail = element("img", { alt: "", loading: "lazy", decoding: "async", hidden: !src, ...src && { src } });
   thumbnail.onerror = () => {
     thumbnail.hidden = true;
     if (!data.live) byId("no-pictures").hidden = false;
@@ -61,7 +64,7 @@ function closeUpOf(find) {
   const { photo } = find, region = closeUpRegion(find);
   const scene = placed(sceneOf(find), wholeOf(photo), region), thumbnail = scene.firstChild;
   const scale = Math.min(CARD_PIXELS / region[2], 1);
-  if (data.live) {
+  if (data.live && !photo.isVideo) {  // For a video, that could mean a download of all of it for each card.
     thumbnail.onload = () => {
       const isCoarse = thumbnail.naturalWidth < 0.5 * scale * photo.width;
       if (isCoarse && scene.isConnected) thumbnail.after(sharpLayer(photo, frameOf(find), region, scale));
@@ -85,5 +88,5 @@ function standing(find) {
 }
 
 function whereIn({ details: { page, times } }) {
-  return page ? `page ${page}` : times ? times.map(clock).join("–") : "";
+  return page ? `page ${page}` : times ? [...new Set(times.map(clock))].join("–") : "";
 }

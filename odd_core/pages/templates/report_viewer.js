@@ -59,7 +59,7 @@ function showViewer() {
     details.reason === "look-alike" && "Has the object’s design, but other print or colour",
     details.marked && `Marked ${new Date(details.marked).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}`,
     whereIn(find),
-    `${thousands(photo.width)} × ${thousands(photo.height)} pixels`,
+    `${photo.width}×${photo.height} pixels`,
     find.object && others.length && `${count(others.length, "other find")} in this file`,
   ].filter(Boolean).join(" · ");
 }
@@ -67,8 +67,9 @@ function showViewer() {
 byId("frame").onchange = ({ target }) => {
   if (!target.value || !target.reportValidity()) return;
   showFrame(viewed, Math.round(target.valueAsNumber * 1000) / 1000);
-  showViewer();
+  show();
 };
+byId("frame").onkeyup = event => event.key === "Enter" && viewer.focus();
 
 // Once the view rests, the server cuts what is in it from the photo, as sharp as the screen.
 stage.onmove = () => {

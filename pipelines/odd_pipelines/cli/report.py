@@ -21,9 +21,10 @@ def report(
     check_page(to, "--to", outputs.REPORT, force)
 
     from odd_core.pages.report import write_report
-    from odd_core.pages.standalone import standalone_report
     from odd_core.storage.results.corrected import CorrectedResults
 
     if to:
+        from odd_core.pages.standalone import standalone_report  # It loads the decoders.
+
         files.write(to, standalone_report(CorrectedResults.open(results)).encode())
     say(f"Report: {to or write_report(results, force=True, replace_any=force)}")

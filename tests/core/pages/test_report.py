@@ -79,7 +79,6 @@ def test_the_filter_and_the_place_survive_a_reload(visit, results, tmp_path):
     page.keyboard.press("Enter")
     for key in ("PageDown", "ArrowRight", "Enter"):
         page.keyboard.press(key)
-    page.wait_for_url("**large=1")
     page.reload()
     expect(page.locator("#viewer-place")).to_have_text("62 of 70")
     page.keyboard.press("Escape")

@@ -44,6 +44,7 @@ def exported(odd, results):
 
 def test_one_key_a_find(odd, visit, review, results, tmp_path):
     sync(str(tmp_path / "shop"), results, Tagging())
+    assert (tmp_path / "shop/b.jpg.xmp").exists()
     server = review(results)
     page = visit(server.link)
     expect(page.locator(".card .file")).to_have_text(["b.jpg", "c.jpg", "d.jpg", "e.jpg", "a.jpg"])
@@ -57,9 +58,11 @@ def test_one_key_a_find(odd, visit, review, results, tmp_path):
     marked = {"a.jpg": unmarked, "c.jpg": [("soda", True)], "d.jpg": [("beer", True)], "e.jpg": unmarked}
     assert exported(odd, results) == marked
 
+    while (tmp_path / "shop/b.jpg.xmp").exists():  # Sidecars follow while the review runs.
+        page.wait_for_timeout(100)
+
     press(page, "y")
     expect(page.locator("#learn code")).to_have_text(f"odd train REFERENCES --model FILE --learn-from {results}")
-    page.wait_for_function("location.hash.includes('a.jpg')")
     page.reload()
     expect(page.locator(".card:focus .file")).to_have_text("a.jpg")
     press(page, "z")
@@ -68,7 +71,6 @@ def test_one_key_a_find(odd, visit, review, results, tmp_path):
 
     assert server.stop() == 0
     assert "beer" in (tmp_path / "shop/d.jpg.xmp").read_text()
-    assert not (tmp_path / "shop/b.jpg.xmp").exists()
     expect(visit(f"{results}/report.html").locator("#bars th")).to_have_text(["Café Soda", "beer"])
 
 
