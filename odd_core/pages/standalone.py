@@ -39,7 +39,7 @@ def standalone_report(corrected: CorrectedResults) -> str:
     embedded = _Embedded(corrected.results.folder)
     with ThreadPoolExecutor(_PHOTOS_AT_ONCE) as pool:
         list(pool.map(embedded.add_reference, references))
-        list(pool.map(lambda key: embedded.add_frame(*key, frames[key]), frames))
+        list(pool.map(lambda key: embedded.add_frame(key[0], key[1], frames[key]), frames))
     return gallery.page(corrected, pictures=embedded.pictures, closeUps=embedded.close_ups)
 
 
