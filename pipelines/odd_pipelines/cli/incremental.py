@@ -11,7 +11,7 @@ from odd_core.storage.ledger.history import prune_records
 from odd_core.storage.ledger.runs import Run, Runs
 from odd_core.storage.ledger.summary import RunSummary
 from odd_pipelines.cli import console, options, progress, schedule
-from odd_pipelines.cli.summary import describe_plan, describe_run
+from odd_pipelines.cli.run_summary import describe_plan, describe_run
 from odd_pipelines.detect import DetectJob
 from odd_pipelines.index import IndexJob
 from odd_pipelines.runner import Launch

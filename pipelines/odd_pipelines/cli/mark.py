@@ -55,7 +55,6 @@ def mark(
 
     from odd_core.pages.report import write_report
     from odd_core.storage.results.corrected import CorrectedResults
-    from odd_core.storage.results.thumbnails import ensure_thumbnail
     from odd_core.storage.tagging.retagging import retag
 
     before = CorrectedResults.open(results)
@@ -68,8 +67,6 @@ def mark(
         after = before.add(marks)
         for each in marks:
             say(f"{row.photo} {_describe(each)} (mark {each.id}).")
-        if not no and row.content_hash:
-            ensure_thumbnail(results, row.photo, row.content_hash)
     else:
         ids = _marks_on(before, row, before.object_id(object), drawn, page, moment) if row and object else undo or []
         after = before.undo(ids)

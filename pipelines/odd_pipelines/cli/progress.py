@@ -10,7 +10,7 @@ from typing import Any
 from odd_core.storage.ledger.runs import Run
 from odd_core.storage.ledger.summary import RunSummary
 from odd_pipelines.cli import console
-from odd_pipelines.cli.summary import describe_plan, to_read
+from odd_pipelines.cli.run_summary import describe_plan, to_read
 from odd_transforms import monitor
 
 LOG_LINE_SECONDS = 30
