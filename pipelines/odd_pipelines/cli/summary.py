@@ -1,100 +1,75 @@
-"""An incremental run's plan and outcome, in words."""
+"""`odd summary`."""
 
+from __future__ import annotations
+
+import sys
 from collections.abc import Iterator
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
 
-from odd_core.imaging.kinds import VIDEO_SUFFIXES
-from odd_core.storage.ledger.runs import Run, Runs
-from odd_core.storage.ledger.summary import RunSummary
-from odd_pipelines.cli.console import count, plain
+import typer
 
-_REASONS = {
-    "new": "new",
-    "changed": "changed",
-    "returned": "back after being gone",
-    "retried": "unreadable last time",
-    "other_model": "last seen by another model",
-    "other_settings": "last seen with other settings",
-    "more_effort": "last seen with less effort",
-}
-_LEFT = {
-    "unchanged": "up to date",
-    "stale": "stale but left by --only-new",
-    "still_broken": "still broken",
-    "gone": "gone",
-    "excluded": "excluded and so hidden",
-}
-_NAMED_AT_MOST = 10
-_OBJECTS_AT_MOST = 20
+from odd_core.io import files
+from odd_pipelines.cli.tables import print_table
+
+if TYPE_CHECKING:
+    from odd_core.storage.results.corrected import CorrectedResults
+
+_COLUMNS = ["object", "name", "photos", "of_photos", "copies", "share", "area", "seconds"]
 
 
-def to_read(plan: RunSummary) -> int:
-    return sum(plan.counts[reason] for reason in _REASONS)
+class Grouping(StrEnum):
+    OBJECT = "object"
+    PHOTO = "photo"
+    FOLDER = "folder"
+    DAY = "day"
 
 
-def describe_plan(plan: RunSummary) -> str:
-    """For example "3 photos to read: 2 new, 1 changed. 40 up to date."."""
-    reasons, left = (
-        ", ".join(f"{plan.counts[k]:,} {words[k]}" for k in words if plan.counts[k]) for words in (_REASONS, _LEFT)
-    )
-    if reasons:
-        first = f"{count(to_read(plan), 'photo')} to read: {reasons}."
-    else:
-        first = "Nothing to read." if plan.counts["listed"] else "No photos found."
-    return f"{first} {left}." if left else first
+def summary(
+    results: Annotated[str, typer.Argument(help="The folder that `odd detect --out` wrote.")],
+    by: Annotated[Grouping, typer.Option(help="A line for each object, in all or in each of these.")] = Grouping.OBJECT,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with shares as fractions.")] = False,
+    objects: Annotated[
+        list[str] | None,
+        typer.Option("--object", metavar="NAME", help="Only this object, also in the shares. May be repeated."),
+    ] = None,
+    min_score: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Count no weaker finds.", show_default="the latest run's")
+    ] = None,
+) -> None:
+    """Count each object's photos, copies, share, area and seconds on screen."""
+    from odd_core.storage.results.corrected import CorrectedResults
 
+    lines = _lines(CorrectedResults.open(results, min_score, objects or ()), by)
+    group = [] if by is Grouping.OBJECT else [by.value]
+    if as_csv:
+        from odd_core.exports.tables import write_spreadsheet
 
-def describe_run(run: Run, runs: Runs) -> Iterator[str]:
-    assert run.summary
-    yield from _describe_work(run)
-    if runs.kind == "results":
-        yield from _describe_finds(run.summary)
-    yield from _describe_skipped(run, runs)
-
-
-def _describe_work(run: Run) -> Iterator[str]:
-    """How many photos a finished run read, and in what time."""
-    assert run.summary and run.finished
-    counts = run.summary.counts
-    if counts["examined"]:
-        yield f"Examined {count(counts['examined'], 'photo')} in {(run.finished - run.time).total_seconds():,.1f} s."
-    if counts["reused"]:
-        yield f"Kept the earlier results of {count(counts['reused'], 'photo')} with the same contents."
-
-
-def _describe_finds(summary: RunSummary) -> Iterator[str]:
-    if not summary.finds:
-        if summary.counts["examined"]:
-            yield "Found none of the objects."
+        columns = [*group, *_COLUMNS]
+        write_spreadsheet(columns, ([line.get(column) for column in columns] for line in lines), sys.stdout.buffer)
+        sys.stdout.buffer.flush()
         return
-    yield f"{count(summary.finds.total(), 'find')} in {count(summary.counts['with_finds'], 'photo')}:"
-    finds = sorted(summary.finds.items(), key=lambda item: (-item[1], item[0]))
-    width = len(f"{finds[0][1]:,}")
-    for name, number in finds[:_OBJECTS_AT_MOST]:
-        yield f"  {number:{width},}  {plain(name)}"
-    if rest := finds[_OBJECTS_AT_MOST:]:
-        yield f"  and {sum(number for _, number in rest):,} of {count(len(rest), 'other object')}"
+    rows = [[*(line[name] or "undated" for name in group), *_cells(line)] for line in lines]
+    titles = [*map(str.title, group), "Object", "Photos", "Of", "Copies", "Share", "Area", "Seconds"]
+    end = None if any(row[-1] != "-" for row in rows) else -1
+    print_table(titles[:end], (row[:end] for row in rows), left=len(group) + 1)
 
 
-def _describe_skipped(run: Run, runs: Runs) -> Iterator[str]:
-    """The files that a finished run could not read or did not try to, and why."""
-    assert run.summary
-    summary, counts = run.summary, run.summary.counts
-    if failed := counts["broken"] + counts["unreadable"] + counts["unlistable"]:
-        again = failed - counts["broken"]
-        yield f"Skipped {count(failed, 'file')}" + (f"; the next run tries {again:,} of them again:" if again else ":")
-        for path, cause in list(summary.problems.items())[:_NAMED_AT_MOST]:
-            yield f"  {path}: {cause}"
-        if failed > _NAMED_AT_MOST:
-            yield f"  and {failed - _NAMED_AT_MOST:,} more; see {runs.path(run.id)}"
-    for folder, rows in sorted(summary.emptied.items()):
-        yield f"{folder} has no photos. It may not be mounted, so the rows of its {count(rows, 'photo')} are kept."
-    if counts["linked"]:
-        yield f"Passed over {count(counts['linked'], 'linked file')}, listed under another name or excluded."
-    videos = sum(number for suffix, number in summary.passed_over.items() if suffix in VIDEO_SUFFIXES)
-    others = [(suffix, number) for suffix, number in summary.passed_over.most_common() if suffix not in VIDEO_SUFFIXES]
-    if others:
-        kinds = [f"{number:,} {suffix or 'without extension'}" for suffix, number in others[:_NAMED_AT_MOST]]
-        more = ", and others" if len(others) > _NAMED_AT_MOST else ""
-        yield f"Passed over {count(sum(n for _, n in others), 'file')} of unsupported kinds: {', '.join(kinds)}{more}."
-    if videos:
-        yield f"Passed over {count(videos, 'video')}; --videos reads them."
+def _lines(corrected: CorrectedResults, by: Grouping) -> Iterator[dict[str, Any]]:
+    """A group without finds has one line, with no object."""
+    from odd_core.storage.results.totals import grouped_totals
+
+    enrolled = corrected.chosen or [info.id for info in corrected.results.objects(corrected.results.latest_run().model)]
+    for group, totals in grouped_totals(corrected, by.value):
+        lines = [
+            total._asdict() | {"name": corrected.info(total.object).name}
+            for total in totals.by_object(enrolled if by is Grouping.OBJECT else ())
+        ]
+        for line in lines or [{"photos": 0, "copies": 0}]:
+            yield {by.value: files.printable(group), "of_photos": totals.photos} | line
+
+
+def _cells(line: dict[str, Any]) -> list[str]:
+    counts = (f"{line[name]:,}" for name in ("photos", "of_photos", "copies"))
+    shares = ("-" if line.get(name) is None else f"{line[name]:.1%}" for name in ("share", "area"))
+    return [line.get("name", "-"), *counts, *shares, f"{line['seconds']:,.1f}" if line.get("seconds") else "-"]
