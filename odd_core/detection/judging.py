@@ -21,17 +21,19 @@ def judge(
     """One hypothesis a candidate, in their order. `codes` are those of the scene's features."""
     views, outlines = model.views, outline(candidates, seen, model.views.outlines)
     shortlist = screen(candidates, seen, outlines, views, model.templates.size)
-    inspections = []
-    if len(shortlist.chosen):
-        inspector, poses = Inspector(scene, codes), seen.poses.copy()
-        inspections = [inspector.inspect(model.appearance(candidates.views[i]), poses[i]) for i in shortlist.chosen]
-        poses[shortlist.chosen] = [inspection.pose for inspection in inspections]
+    inspector, scored = Inspector(scene, codes), {}
+    for i, support in zip(shortlist.chosen.tolist(), shortlist.support.tolist(), strict=True):
+        quick = QuickTerms(*shortlist.evidence[i].tolist())
+        if inspection := inspector.inspect(model.appearance(int(candidates.views[i])), seen.poses[i], quick.logit):
+            scored[i] = inspection, score(inspection, quick, support)
+    if scored:
+        poses = seen.poses.copy()
+        poses[list(scored)] = [inspection.pose for inspection, _ in scored.values()]
         outlines = outline(candidates, seen._replace(poses=poses), views.outlines)
 
     fields = views.objects[candidates.views].tolist(), candidates.views.tolist(), outlines
     hypotheses = list(map(Hypothesis, *fields, [0.0] * len(outlines), candidates.inliers()))
-    for i, support, inspection in zip(shortlist.chosen, shortlist.support, inspections, strict=True):
-        probability, shares_design, terms = score(inspection, QuickTerms(*shortlist.evidence[i]), support)
+    for i, (inspection, (probability, shares_design, terms)) in scored.items():
         is_look_alike = shares_design and probability < DEFAULT_MIN_SCORE
         hypotheses[i] = replace(
             hypotheses[i],

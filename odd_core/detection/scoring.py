@@ -52,6 +52,7 @@ class Consistency(NamedTuple):
     recoloured: float
     uncropped: float
     screening: float
+    colour_variant: float
 
 
 class Completeness(NamedTuple):
@@ -70,6 +71,7 @@ class Completeness(NamedTuple):
     missing_colours: float
     other_hue: float
     other_colours: float
+    backdrop: float
 
 
 Terms = tuple[Presence, Consistency, Completeness]
@@ -77,56 +79,59 @@ Terms = tuple[Presence, Consistency, Completeness]
 # Printed by benchmarks/fit_score.py.
 WEIGHTS: Terms = (
     Presence(
-        constant=-24.52,
-        corners=2.62,
-        fine_corners=3.19,
-        exact_agreement=3.77,
-        matches=1.25,
-        rigidity=3.42,
-        texture=4.15,
-        hue=9.28,
-        resolution=2.69,
-        slant=-1.26,
-        visible=11.07,
-        artwork=1.5,
-        artwork_edges=4.41,
-        turned_artwork=-4.34,
-        uncropped=4.1,
-        backdrop=-38.87,
+        constant=-24.57,
+        corners=2.67,
+        fine_corners=3.21,
+        exact_agreement=3.74,
+        matches=1.26,
+        rigidity=3.37,
+        texture=4.22,
+        hue=9.38,
+        resolution=2.73,
+        slant=-1.27,
+        visible=11.02,
+        artwork=1.49,
+        artwork_edges=4.5,
+        turned_artwork=-4.43,
+        uncropped=4.12,
+        backdrop=-12.18,
     ),
     Consistency(
-        constant=1.36,
+        constant=1.41,
         exact_corners=-2.46,
-        coverage=2.5,
-        face=5.31,
+        coverage=2.47,
+        face=5.28,
         support=0.25,
-        chroma=3.04,
-        other_print=-8.38,
-        other_lettering=-25.21,
-        worst_print=-6.81,
-        lines_only=-12.41,
-        missing_colours=-1.99,
-        recoloured=-11.59,
-        uncropped=-2.18,
-        screening=0.52,
+        chroma=3.01,
+        other_print=-8.42,
+        other_lettering=-25.02,
+        worst_print=-6.79,
+        lines_only=-12.43,
+        missing_colours=-2.06,
+        recoloured=-10.23,
+        uncropped=-2.15,
+        screening=0.53,
+        colour_variant=-5.83,
     ),
     Completeness(
-        constant=21.38,
-        features=-3.72,
+        constant=21.44,
+        features=-3.73,
         coverage=3.16,
         agreement=7.72,
-        contrast=2.13,
+        contrast=2.11,
         support=0.1,
-        texture=3.14,
-        disagreement=-1.15,
+        texture=3.16,
+        disagreement=-1.16,
         other_print=-3.48,
-        worst_difference=-2.39,
-        missing_colours=-8.2,
+        worst_difference=-2.36,
+        missing_colours=-8.18,
         other_hue=-4.59,
-        other_colours=-6.79,
+        other_colours=-6.8,
+        backdrop=-4.3,
     ),
 )
 _RIGID = 0.7  # the rigidity of a flat copy's matches; one letter matches many others nearby
+_SHADED = 0.3  # the share of a true copy whose colours glare and shadows may change
 _SHARPEST = 1.5  # pixels of the photo to one of the view: more show nothing new
 _MOST_SUPPORT, _MOST_MATCHES, _SUREST_SCREENING = 6.0, 4.0, 4.0  # logs
 _SHARED_DESIGN, _SHARED_MATCHES = 0.9, math.log(10)  # the presence, and the matches, of a look-alike at least
@@ -155,6 +160,7 @@ def _terms(inspection: Inspection, quick: QuickTerms, support: float) -> Terms:
     guided, printed, colours, view = inspection.guided, inspection.print, inspection.colours, inspection.view
     # A difference says little where the alignment is doubtful, as on a solid seen from another side.
     matches, own_colours = min(max(guided.matches, 0), _MOST_MATCHES), float(not view.any_colour)
+    backdrop = guided.backdrop * (1 - printed.foreground_agreement)
     presence = Presence(
         constant=1,
         corners=quick.corners,
@@ -171,7 +177,7 @@ def _terms(inspection: Inspection, quick: QuickTerms, support: float) -> Terms:
         artwork_edges=quick.artwork_edges,
         turned_artwork=(1 - quick.upright) * quick.artwork,
         uncropped=view.uncropped,
-        backdrop=guided.backdrop * (1 - printed.foreground_agreement),
+        backdrop=backdrop,
     )
     consistency = Consistency(
         constant=1,
@@ -188,6 +194,7 @@ def _terms(inspection: Inspection, quick: QuickTerms, support: float) -> Terms:
         recoloured=colours.changed_on_print * printed.exact_agreement * own_colours,
         uncropped=view.uncropped,
         screening=min(quick.logit, _SUREST_SCREENING),
+        colour_variant=max(colours.changed - _SHADED, 0) * printed.exact_agreement * own_colours * quick.artwork,
     )
     completeness = Completeness(
         constant=1,
@@ -203,5 +210,6 @@ def _terms(inspection: Inspection, quick: QuickTerms, support: float) -> Terms:
         missing_colours=colours.missing * printed.best_agreement,
         other_hue=colours.other_hue * own_colours,
         other_colours=colours.changed_between * own_colours,
+        backdrop=backdrop * matches,
     )
     return presence, consistency, completeness

@@ -1,5 +1,7 @@
 """Inspection: a close comparison of the few candidates that could pass, to tell a copy from a look-alike."""
 
+import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,9 @@ from odd_core.detection.inspection.print_comparison import PrintEvidence, compar
 from odd_core.detection.inspection.rectification import Rectifier
 from odd_core.detection.scene import Scene
 from odd_core.geometry.matches import Regions
+
+# Few matches among many features. This ends two thirds of the weak candidates, but 1% of those that pass.
+_FEATURES_COST, _HOPELESS = 1.5, -9.8
 
 
 class Inspection(NamedTuple):
@@ -30,11 +35,21 @@ class Inspector:
     """Inspects candidates in one scene, whose features have the given codes."""
 
     def __init__(self, scene: Scene, codes: np.ndarray) -> None:
-        self._features = PhotoFeatures.of(Regions(scene.features.points, scene.features.frames), codes)
-        self._rectifier, self._colourful = Rectifier(scene.rgb, scene.size), scene.colours.colourful
+        self._scene, self._codes, self._colourful = scene, codes, scene.colours.colourful
 
-    def inspect(self, view: Appearance, photo_from_view: np.ndarray) -> Inspection:
+    @cached_property
+    def _features(self) -> PhotoFeatures:
+        return PhotoFeatures.of(Regions(self._scene.features.points, self._scene.features.frames), self._codes)
+
+    @cached_property
+    def _rectifier(self) -> Rectifier:
+        return Rectifier(self._scene.rgb, self._scene.size)
+
+    def inspect(self, view: Appearance, photo_from_view: np.ndarray, logit: float = math.inf) -> Inspection | None:
+        """None if the matches leave no hope for a candidate with this `logit` from screening."""
         pose, guided = match_guided(view, self._features, photo_from_view)
+        if logit + guided.matches - _FEATURES_COST * guided.features < _HOPELESS:
+            return None
         photo = self._rectifier.rectify(view, pose)
         printed, maps = compare_print(view, photo)
         colours, changed = ColourEvidence(), np.zeros_like(maps.differs)

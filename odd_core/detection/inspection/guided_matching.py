@@ -13,13 +13,13 @@ from odd_core.geometry.homography import invert, transfer
 from odd_core.geometry.matches import SOURCE_X, SOURCE_Y, Matches, Regions, pair_up
 from odd_core.geometry.pose import agreement_with, refit_pose
 from odd_core.kernels import kernel
-from odd_core.simd import LANES, block_distances
-from odd_core.vocabulary.blocks import pack_blocks
+from odd_core.simd import lowest_bit
+from odd_core.vocabulary.blocks import nearest_in_blocks, pack_blocks
 
 _REACH, _EXACT = 0.12, 0.05  # of the view's size: how far from its place a match may lie, and how far on a flat object
 _FRAME_ERROR = 0.3  # squared, between two frames, as a share of their size
 _FARTHEST = 135  # between two codes
-_SAMPLE, _CHANCE_RANK = 256, 5  # a ratio test against the node's sixth-nearest in a sample of the photo's features
+_SAMPLE, _CHANCE_RANK = 256, 6  # a ratio test against the node's sixth-nearest in a sample of the photo's features
 _STEEPNESS, _LEAST_WEIGHT = 2.5, 0.1
 _FINEST = 1.3  # sigma, in the view's pixels: it has no smaller nodes
 _PLACES, _CELLS = 24, 6  # along each side of the view
@@ -73,6 +73,11 @@ def _nearest_within_reach(
     """Nodes, the photo's features that they match, weights; and the number of features on the object."""
     sources, weights = np.zeros(len(photo.codes), np.int32), np.zeros(len(photo.codes), np.float32)
     reach, inside = _REACH * math.sqrt(size[0] * size[1]), 0
+    planes, chance = np.empty((6, len(codes)), np.float32), np.zeros(len(codes), np.float32)
+    for node, frame in enumerate(nodes.frames):
+        planes[0, node], planes[1, node] = nodes.points[node]
+        (planes[2, node], planes[3, node]), (planes[4, node], planes[5, node]) = frame[0], frame[1]
+    in_place = np.zeros(len(codes) // 8 * 8 + 8, np.uint8)
     for target, frame in enumerate(photo.regions.frames):
         x, y = photo.regions.points[target]
         u, v, xx, xy, yx, yy = transfer(view_from_photo, np.float64(x), np.float64(y))
@@ -80,39 +85,53 @@ def _nearest_within_reach(
             continue
         a, b = xx * frame[0, 0] + xy * frame[1, 0], xx * frame[0, 1] + xy * frame[1, 1]
         c, d = yx * frame[0, 0] + yy * frame[1, 0], yx * frame[0, 1] + yy * frame[1, 1]
-        energy, nearest = a * a + b * b + c * c + d * d, _FARTHEST**2
+        energy = a * a + b * b + c * c + d * d
         inside += energy > 2 * _FINEST**2
-        for node in range(len(codes)):
-            if (nodes.points[node, 0] - u) ** 2 + (nodes.points[node, 1] - v) ** 2 < reach * reach:
-                f = nodes.frames[node]
-                error = (f[0, 0] - a) ** 2 + (f[0, 1] - b) ** 2 + (f[1, 0] - c) ** 2 + (f[1, 1] - d) ** 2
-                if error < _FRAME_ERROR * energy:
-                    squared = _squared_distance(codes[node], photo.codes[target])
-                    if squared < nearest:
-                        sources[target], nearest = node, squared
-        if nearest < _FARTHEST**2:
-            ratio = math.sqrt(nearest) / _chance_distance(codes[sources[target]], photo.sample)
-            weights[target] = min(_STEEPNESS * (1 - ratio), 1)
+        _mark_in_place(planes, (u, v, a, b, c, d), reach * reach, _FRAME_ERROR * energy, in_place)
+        node, distance = _nearest_marked(codes, in_place, photo.codes[target])
+        if distance < _FARTHEST:
+            if not chance[node]:
+                chance[node] = _chance_distance(codes[node], photo.sample)
+            sources[target], weights[target] = node, min(_STEEPNESS * (1 - distance / chance[node]), 1)
     targets = np.flatnonzero(weights > _LEAST_WEIGHT)
     return sources[targets], targets, weights[targets], inside
 
 
 @kernel
-def _squared_distance(a: np.ndarray, b: np.ndarray) -> int:
-    total = 0
-    for i in range(len(a)):
-        total += (np.int32(a[i]) - np.int32(b[i])) ** 2
-    return total
+def _mark_in_place(
+    planes: np.ndarray, region: tuple[float, ...], position_error: float, frame_error: float, out: np.ndarray
+) -> None:
+    """Mark the nodes whose squared errors against a region are below those given. Both are x, y and a frame."""
+    u, v, a = np.float32(region[0]), np.float32(region[1]), np.float32(region[2])
+    b, c, d = np.float32(region[3]), np.float32(region[4]), np.float32(region[5])
+    near, alike = np.float32(position_error), np.float32(frame_error)
+    for i in range(planes.shape[1]):
+        error = (planes[2, i] - a) ** 2 + (planes[3, i] - b) ** 2 + (planes[4, i] - c) ** 2 + (planes[5, i] - d) ** 2
+        out[i] = ((planes[0, i] - u) ** 2 + (planes[1, i] - v) ** 2 < near) & (error < alike)
+
+
+@kernel
+def _nearest_marked(codes: np.ndarray, marks: np.ndarray, code: np.ndarray) -> tuple[int, float]:
+    best, least = 0, _FARTHEST**2
+    for group, word in enumerate(marks.view(np.uint64)):
+        while word:
+            node = 8 * group + lowest_bit(word) // 8
+            word &= word - np.uint64(1)
+            squared = np.int32(0)
+            for i in range(len(code)):
+                step = np.int16(np.int16(codes[node, i]) - np.int16(code[i]))
+                squared = np.int32(squared + np.int32(step) * np.int32(step))
+            if squared < least:
+                best, least = node, squared
+    return best, math.sqrt(least)
 
 
 @kernel
 def _chance_distance(code: np.ndarray, sample: np.ndarray) -> float:
-    query, squares = code.astype(np.int16), np.empty(len(sample) * LANES, np.int32)
-    for block in range(len(sample)):
-        block_distances(sample, block, query, squares, block * LANES)
-    for _ in range(_CHANCE_RANK):
-        squares[squares.argmin()] = np.iinfo(np.int32).max
-    return math.sqrt(squares.min()) + 1
+    blocks, scratch = np.arange(len(sample)).astype(np.int32), np.empty((3, _SAMPLE), np.int32)
+    nearest = np.empty(_CHANCE_RANK, np.int64)
+    nearest_in_blocks(sample, blocks, code.astype(np.int16), scratch, nearest)
+    return math.sqrt(nearest[-1] >> 32) + 1
 
 
 @kernel

@@ -27,7 +27,7 @@ def review(
     corrected = CorrectedResults.open(results)
     publisher = Publisher(corrected, lambda changes: show_changes(changes, dry_run=False))
     server = Server(Session(corrected, publisher.notify), publisher, port)
-    for ending in (signal.SIGTERM, signal.SIGHUP):
+    for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):  # Windows has no SIGHUP.
         if signal.getsignal(ending) is signal.SIG_DFL:  # Not under nohup.
             signal.signal(ending, lambda *_: sys.exit())
     try:
