@@ -13,6 +13,9 @@ from odd_core.detection.screening import QuickTerms, screen
 from odd_core.detection.trace import Hypothesis
 from odd_core.detection.types import DEFAULT_MIN_SCORE, LOOK_ALIKE, SCORE_FLOOR
 from odd_core.detection.verification import PhotometricEvidence, outline
+from odd_core.geometry.polygons import overlap
+
+_CERTAIN, _MOSTLY = 0.99, 0.6
 
 
 def judge(
@@ -21,17 +24,21 @@ def judge(
     """One hypothesis a candidate, in their order. `codes` are those of the scene's features."""
     views, outlines = model.views, outline(candidates, seen, model.views.outlines)
     shortlist = screen(candidates, seen, outlines, views, model.templates.size)
-    inspector, scored = Inspector(scene, codes), {}
+    objects = views.objects[candidates.views].tolist()
+    inspector, scored, taken = Inspector(scene, codes), {}, list[int]()
     for i, support in zip(shortlist.chosen.tolist(), shortlist.support.tolist(), strict=True):
         quick = QuickTerms(*shortlist.evidence[i].tolist())
+        if quick.logit < 0 and any(_lies_on(i, other, outlines, objects) for other in taken):
+            continue  # A shared banner, say. Suppression would drop it anyway.
         if inspection := inspector.inspect(model.appearance(int(candidates.views[i])), seen.poses[i], quick.logit):
             scored[i] = inspection, score(inspection, quick, support)
+            taken += [i] * (scored[i][1].probability > _CERTAIN)
     if scored:
         poses = seen.poses.copy()
         poses[list(scored)] = [inspection.pose for inspection, _ in scored.values()]
         outlines = outline(candidates, seen._replace(poses=poses), views.outlines)
 
-    fields = views.objects[candidates.views].tolist(), candidates.views.tolist(), outlines
+    fields = objects, candidates.views.tolist(), outlines
     hypotheses = list(map(Hypothesis, *fields, [0.0] * len(outlines), candidates.inliers()))
     for i, (inspection, (probability, shares_design, terms)) in scored.items():
         is_look_alike = shares_design and probability < DEFAULT_MIN_SCORE
@@ -43,3 +50,7 @@ def judge(
             inspection=inspection,
         )
     return hypotheses
+
+
+def _lies_on(candidate: int, other: int, outlines: np.ndarray, objects: list[int]) -> bool:
+    return objects[candidate] != objects[other] and overlap(outlines[candidate], outlines[other])[0] > _MOSTLY
