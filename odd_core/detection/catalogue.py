@@ -14,7 +14,7 @@ from odd_core.io import files
 from odd_core.io.arrays import unpack
 from odd_core.spelling import folded
 
-KIND, VERSION = "model", 1
+KIND, VERSION = "model", 2
 
 
 @dataclass(frozen=True)

@@ -11,29 +11,19 @@ import numpy as np
 
 from odd_core.detection.appearance import Appearance, at_working_size, is_on_paper, window_of
 from odd_core.detection.catalogue import KIND, VERSION, Catalogue, unpack_model
+from odd_core.detection.nodes import Nodes, PackedNodes, pack_nodes, unpack_nodes
 from odd_core.detection.templates import Template
 from odd_core.detection.types import ObjectInfo, Reference
 from odd_core.geometry.matches import Regions
 from odd_core.io import files
-from odd_core.io.arrays import pack
+from odd_core.io.arrays import pieces
 from odd_core.vocabulary.neighbours import NeighbourIndex
 from odd_core.vocabulary.projection import Projection
+from odd_core.vocabulary.tree import VocabularyTree
 
 _CACHED_APPEARANCES = 256  # of 0.3 MB each
 _OTHER_COLOURS = 0.1  # between the mean chromas of two prints
-
-
-class Nodes(NamedTuple):
-    """The graphs' nodes, view by view, in the pixels of their views.
-
-    A node has an edge to each node of its view within its reach. An edge's length and direction follow from `points`.
-    """
-
-    points: np.ndarray  # float32 (n, 2)
-    frames: np.ndarray  # float32 (n, 2, 2): scale, orientation and shape
-    reaches: np.ndarray  # float16 (n,)
-    on_backdrop: np.ndarray  # bool (n,): beside the foreground of an uncropped reference
-    views: np.ndarray  # int32 (n,)
+_INCOMPRESSIBLE = {"previews", "nodes.records"}
 
 
 class Views(NamedTuple):
@@ -50,34 +40,12 @@ class Views(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
+class ReferenceViews:
+    """A model without its nodes: enough to show what was learned."""
+
     catalogue: Catalogue
-    projection: Projection
-    index: NeighbourIndex  # of the nodes' codes
-    nodes: Nodes
     views: Views
     templates: Template
-    _parts: tuple[Mapping[str, Any], Mapping[str, np.ndarray]]
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Model":
-        # Read whole: a mapped file would crash a running job if someone copied a new model over it.
-        return cls.from_parts(*unpack_model(os.fspath(path), files.read(os.fspath(path))))
-
-    @classmethod
-    def from_parts(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Model":
-        for array in arrays.values():
-            array.flags.writeable = False  # as from a file, so that kernels compile once for both
-
-        def table(kind: Any, name: str) -> Any:
-            return kind(*(arrays[f"{name}.{field}"] for field in kind._fields))
-
-        tables = table(Nodes, "nodes"), table(Views, "views"), table(Template, "looks")
-        vocabulary = Projection.from_arrays(arrays), NeighbourIndex.from_arrays(arrays)
-        return cls(Catalogue.from_parts(meta, arrays), *vocabulary, *tables, (meta, arrays))
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        files.write(os.fspath(path), pack(KIND, VERSION, *self._parts))
 
     @property
     def id(self) -> str:
@@ -99,6 +67,37 @@ class Model:
         preview = np.frombuffer(self.preview(self.references[self.views.references[view]].name), np.uint8)
         rgb = window_of(np.asarray(cv2.imdecode(preview, cv2.IMREAD_COLOR_RGB)), self.views.windows[view])
         return 255 - rgb if self.views.negative[view] else rgb
+
+
+@dataclass(frozen=True)
+class Model(ReferenceViews):
+    projection: Projection
+    index: NeighbourIndex  # of the nodes' codes
+    nodes: Nodes
+    _parts: tuple[Mapping[str, Any], Mapping[str, np.ndarray]]  # the file's, but for the nodes
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Model":
+        return cls.from_parts(*unpack_model(os.fspath(path), files.view(os.fspath(path))))
+
+    @classmethod
+    def from_parts(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Model":
+        # Copies: a mapped file would crash a running job if someone copied a new model over it.
+        own = {name: array.copy() for name, array in arrays.items() if name != "nodes.records"}
+        for array in own.values():
+            array.flags.writeable = False
+        if "nodes.records" in arrays:
+            nodes, index = unpack_nodes(table_of(PackedNodes, "nodes", arrays), VocabularyTree.from_arrays(own))
+        else:  # Format 1 stores them unpacked.
+            nodes, index = table_of(Nodes, "nodes", own), NeighbourIndex.from_arrays(own)
+        rest = {name: array for name, array in own.items() if not name.startswith(("nodes.", "leaves."))}
+        tables = table_of(Views, "views", own), table_of(Template, "looks", own)
+        return cls(Catalogue.from_parts(meta, own), *tables, Projection.from_arrays(own), index, nodes, (meta, rest))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        meta, rest = self._parts
+        packed = pack_nodes(self.nodes, self.index.codes(), self.index.tree, len(self.views.objects))
+        write_model(os.fspath(path), meta, {**rest, **named_arrays("nodes", packed)})
 
     @cached_property
     def appearance(self) -> Callable[[int], Appearance]:
@@ -127,3 +126,17 @@ class Model:
         colours = self.templates.colours[(self.views.objects == self.views.objects[view]) & ~self.views.derived] / 127
         chromas = (colours[:, 1:3] * colours[:, 3:]).sum(axis=2) / (colours[:, 3:].sum(axis=2) + 1e-6)
         return bool(np.ptp(chromas, axis=0).max() > _OTHER_COLOURS)
+
+
+def write_model(path: str, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+    with files.create(path) as file:
+        file.writelines(pieces(KIND, VERSION, meta, dict(sorted(arrays.items())), arrays.keys() - _INCOMPRESSIBLE))
+
+
+def named_arrays(name: str, table: NamedTuple) -> dict[str, np.ndarray]:
+    """A table's fields, under their names in the file."""
+    return {f"{name}.{field}": array for field, array in table._asdict().items()}
+
+
+def table_of(kind: Any, name: str, arrays: Mapping[str, np.ndarray]) -> Any:
+    return kind(*(arrays[f"{name}.{field}"] for field in kind._fields))

@@ -1,17 +1,18 @@
 """A file of named arrays that is read without copying.
 
 Layout: `odd <kind>\\n`, one line of JSON (version, meta, and each array's dtype, shape, offset and CRC-32), then the
-arrays' bytes, each aligned to 64.
+arrays' bytes, each aligned to 64. An array that is stored as a zstd frame also has that frame's length.
 """
 
 import json
 import math
 import re
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import zstandard
 
 from odd_core.errors import OddError
 
@@ -20,22 +21,33 @@ _LINE_END = re.compile(b"\n")
 
 
 def pack(kind: str, version: int, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
+    return b"".join(pieces(kind, version, meta, arrays))
+
+
+def pieces(
+    kind: str, version: int, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray], compressed: Collection[str] = ()
+) -> list[Any]:
+    """The file as buffers to write in turn. Only the arrays named in `compressed` are copied."""
     parts: list[Any] = []
     table, offset = {}, 0
     for name, array in arrays.items():
         raw = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
-        table[name] = {"dtype": array.dtype.str, "shape": array.shape, "offset": offset, "crc": zlib.crc32(raw)}
+        table[name] = {"dtype": array.dtype.str, "shape": array.shape, "offset": offset}
+        if name in compressed:
+            raw = memoryview(zstandard.compress(raw))
+            table[name]["zstd"] = len(raw)
+        table[name]["crc"] = zlib.crc32(raw)
         parts += [raw, bytes(-len(raw) % _ALIGNMENT)]
         offset += len(raw) + len(parts[-1])
     header = {"version": version, "meta": meta, "arrays": table, "crc": _checksum(meta, table)}
     head = f"odd {kind}\n{json.dumps(header)}".encode()
-    return b"".join([head, b" " * (-(len(head) + 1) % _ALIGNMENT), b"\n", *parts])
+    return [head, b" " * (-(len(head) + 1) % _ALIGNMENT), b"\n", *parts]
 
 
 def unpack(
     data: Any, kind: str, version: int, *, only: Iterable[str] | None = None
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Return the meta and read-only views into `data`, which is bytes or a memory map.
+    """Return the meta and read-only arrays: unless compressed, views into `data`, which is bytes or a memory map.
 
     `only` names the arrays wanted, which leaves a map's other pages unread.
     The errors do not name the file: the caller does.
@@ -53,9 +65,11 @@ def unpack(
         arrays = {}
         for name in header["arrays"] if only is None else only:
             entry = header["arrays"][name]
-            flat = np.frombuffer(data, entry["dtype"], math.prod(entry["shape"]), start + entry["offset"])
-            if zlib.crc32(flat.data) != entry["crc"]:
+            length = entry.get("zstd", math.prod(entry["shape"]) * np.dtype(entry["dtype"]).itemsize)
+            raw = np.frombuffer(data, np.uint8, length, start + entry["offset"]).data
+            if zlib.crc32(raw) != entry["crc"]:
                 raise ValueError("wrong checksum")
+            flat = np.frombuffer(zstandard.decompress(raw) if "zstd" in entry else raw, entry["dtype"])
             arrays[name] = flat.reshape(entry["shape"])
     except (ValueError, KeyError, TypeError, StopIteration) as error:
         raise OddError(f"the {kind} is damaged or truncated") from error

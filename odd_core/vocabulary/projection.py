@@ -12,6 +12,7 @@ from odd_core.vocabulary.blocks import pack_blocks
 DIMENSIONS = 64
 SCALE = 0.4  # a distance between codes is about this times the distance between descriptors
 _AXIS_LENGTH = 256  # before rounding to int8
+_BATCH = 4096  # descriptors held as floats at once
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,10 @@ class Projection:
 
     @classmethod
     def fit(cls, descriptors: np.ndarray) -> "Projection":
-        sample = descriptors.astype(np.float64)
-        count, total = max(len(sample), 1), sample.sum(0)
+        count, total = max(len(descriptors), 1), descriptors.sum(0, dtype=np.float64)
+        batches = (batch.astype(np.float64) for batch in np.array_split(descriptors, 1 + count // _BATCH))
         # Sums of whole numbers are exact, so the axes do not depend on how BLAS shares out the work.
-        scatter = (sample.T @ sample - np.outer(total, total) / count) / count
+        scatter = (sum(batch.T @ batch for batch in batches) - np.outer(total, total) / count) / count
         axes = np.linalg.eigh(scatter)[1][:, : -DIMENSIONS - 1 : -1].T
         axes *= np.sign(axes[np.arange(DIMENSIONS), abs(axes).argmax(1)])[:, None]
         axes = (axes * _AXIS_LENGTH).round().clip(-127, 127)

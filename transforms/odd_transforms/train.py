@@ -1,20 +1,24 @@
-"""Training a model: references are described on all workers, and one combine builds the model from them."""
+"""Training a model. All workers describe and quantise references; a combine samples them for the vocabulary."""
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, TypeVar
 
 import apache_beam as beam
 from apache_beam.metrics import Metrics
+from apache_beam.pvalue import AsList, AsSingleton, TaggedOutput
 
 from odd_core.detection.catalogue import KIND
-from odd_core.detection.model import Model
+from odd_core.detection.model import ReferenceViews
 from odd_core.detection.references import DescribedReference
-from odd_core.detection.training import train
-from odd_core.detection.types import ObjectInfo, Reference
+from odd_core.detection.training.assembly import assemble
+from odd_core.detection.training.quantisation import QuantisedReference, Vocabulary
+from odd_core.detection.training.sample import Entry, Sample
+from odd_core.detection.types import ObjectInfo
 from odd_core.enrolment import describe_file
 from odd_core.errors import OddError
 from odd_core.io import files, outputs
@@ -27,6 +31,9 @@ from odd_transforms import monitor
 from odd_transforms.bounded import require_bounded
 
 MODEL_MAGIC = f"odd {KIND}\n".encode()
+_OTHERS = "others"  # the output of `ObjectInfo`s and `Skipped` files
+
+_Parsed = TypeVar("_Parsed")
 
 
 class FindReferences(beam.PTransform):
@@ -60,24 +67,31 @@ class TrainModel(beam.PTransform):
 
     Args:
         exif_positions: Give an object without a position that of its first reference which has one.
-        scratch: Where features wait for the combine, by default beside the model. A run that succeeds clears it.
+        scratch: Where features wait between the steps, by default beside the model. A run that succeeds clears it.
     """
 
     def __init__(self, model_path: str, exif_positions: bool = False, scratch: Scratch | None = None) -> None:
         super().__init__()
         self._model_path = model_path
         self._scratch = scratch or Scratch(model_path)
-        self._build = _BuildModel(model_path, exif_positions)
+        self._exif_positions = exif_positions
 
     def expand(self, found: beam.PCollection) -> beam.PCollection:
         require_bounded(self, found)
         checked = found.pipeline | beam.Impulse() | "Check" >> beam.Map(_check_target, self._model_path)
+        describe = beam.ParDo(_DescribeReferences(self._scratch), AsSingleton(checked))
+        parts = found | "Spread" >> beam.Reshuffle() | "Describe" >> describe.with_outputs(_OTHERS, main="described")
+        others = AsList(parts[_OTHERS])
+        vocabulary = (
+            parts.described
+            | "Sample" >> beam.CombineGlobally(_SampleReferences())
+            | "Fit vocabulary" >> beam.Map(_fit_vocabulary, others, self._scratch)
+        )
+        quantised = parts.described | "Quantise" >> beam.ParDo(_Quantise(self._scratch), AsSingleton(vocabulary))
         return (
-            found
-            | "Spread" >> beam.Reshuffle()
-            | "Describe" >> beam.ParDo(_DescribeReferences(self._scratch), beam.pvalue.AsSingleton(checked))
-            | "Build" >> beam.CombineGlobally(self._build).without_defaults()
-            # A retry of the combine needs the features, so they must outlast its stage.
+            vocabulary
+            | "Assemble" >> beam.Map(_assemble, AsList(quantised), others, self._model_path, self._exif_positions)
+            # A retry of the assembly needs the scratch files, so they must outlast its stage.
             | "Commit" >> beam.Reshuffle()
             | "Clean up" >> beam.Map(_clean_up, self._scratch)
         )
@@ -93,13 +107,11 @@ def _check_target(_impulse: bytes, model_path: str) -> None:
 
 
 @dataclass(frozen=True)
-class _Described:
-    reference: Reference
-    features_path: str
+class _Stored:
+    """A reference that waits in a scratch file, described or quantised."""
+
+    entry: Entry[str]
     position: tuple[float, float] | None
-
-
-_Part = _Described | ObjectInfo | Skipped
 
 
 class _DescribeReferences(beam.DoFn):
@@ -112,9 +124,9 @@ class _DescribeReferences(beam.DoFn):
     def setup(self) -> None:
         stop_opencv_threads()
 
-    def process(self, found: TrainingInput, _checked: object) -> Iterator[_Part]:
+    def process(self, found: TrainingInput, _checked: object) -> Iterator[Any]:
         if not isinstance(found, ReferenceFile):
-            yield found
+            yield TaggedOutput(_OTHERS, found)
             return
         _end_if_stopped()
         started = time.perf_counter()
@@ -123,72 +135,109 @@ class _DescribeReferences(beam.DoFn):
         for part in parts:
             if isinstance(part, Skipped):
                 self._failures.inc()
-                yield part
+                yield TaggedOutput(_OTHERS, part)
             else:
                 self._references.inc()
-                yield _Described(part.reference, self._scratch.put(part.to_bytes()), part.position)
+                yield _Stored(Entry.of(part, self._scratch.put(part.to_bytes())), part.position)
         monitor.watcher.advanced()
 
 
-class _BuildModel(beam.CombineFn):
-    """Gathers the names of the feature files. Only the last step loads them."""
+class _SampleReferences(beam.CombineFn):
+    def create_accumulator(self) -> Sample[str]:
+        return Sample()
 
-    def __init__(self, model_path: str, exif_positions: bool) -> None:
-        self._model_path = model_path
-        self._exif_positions = exif_positions
+    def add_input(self, sample: Sample[str], described: _Stored) -> Sample[str]:
+        sample.add(described.entry)
+        return sample
 
-    def create_accumulator(self) -> list[_Part]:
-        return []
+    def merge_accumulators(self, samples: Iterable[Sample[str]]) -> Sample[str]:
+        merged = self.create_accumulator()
+        for sample in samples:
+            merged.merge(sample)
+        return merged
 
-    def add_input(self, parts: list[_Part], part: _Part) -> list[_Part]:
-        parts.append(part)
-        return parts
+    def extract_output(self, sample: Sample[str]) -> Sample[str]:
+        return sample
 
-    def merge_accumulators(self, accumulators: Iterable[list[_Part]]) -> list[_Part]:
-        return [part for parts in accumulators for part in parts]
 
-    def extract_output(self, parts: list[_Part]) -> TrainingSummary:
-        described = sorted((part for part in parts if isinstance(part, _Described)), key=lambda d: d.reference.name)
-        skipped = sorted({(part.name, part.cause) for part in parts if isinstance(part, Skipped)})
-        if not described:
-            example = "; for example {}: {}".format(*skipped[0]) if skipped else ""
-            raise OddError(f"none of the references can be read{example}")
-        objects = self._objects(described, [part for part in parts if isinstance(part, ObjectInfo)])
-        readable = {part.reference.object for part in described}
+def _fit_vocabulary(sample: Sample[str], others: Sequence[ObjectInfo | Skipped], scratch: Scratch) -> str:
+    """Returns a path: a large vocabulary is more than a runner allows an element."""
+    if not sample.references:
+        skipped = _skipped(others)
+        example = "; for example {}: {}".format(*skipped[0]) if skipped else ""
+        raise OddError(f"none of the references can be read{example}")
+    return scratch.put(Vocabulary.fit(sample, lambda paths: _read(paths, DescribedReference.from_bytes)).to_bytes())
 
-        with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
-            features = pool.map(files.read, [part.features_path for part in described])
-            training = train(map(DescribedReference.from_bytes, features), [objects[key] for key in sorted(readable)])
 
-        usable = Counter(part.reference.object for part in described)
-        usable.subtract(reference.object for reference in training.too_plain)
-        if not usable.total():
-            raise OddError(f"all references are too plain to be found, for example {training.too_plain[0].name}")
+class _Quantise(beam.DoFn):
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch = scratch
+        self._vocabularies: dict[str, Vocabulary] = {}
+
+    def process(self, described: _Stored, vocabulary_path: str) -> Iterator[_Stored]:
         _end_if_stopped()
-        training.model.save(self._model_path)
-        summary = TrainingSummary(
-            model=training.model.id,
-            references={object_id: usable[object_id] for object_id in sorted(objects)},
-            skipped=skipped,
-            too_plain=[reference.name for reference in training.too_plain],
-            shared=[(first.name, second.name) for first, second in training.shared],
-            cut_down=[reference.name for reference in training.cut_down],
-            sheet=_write_sheet(training.model, self._model_path),
-        )
-        summary.save(self._model_path)
-        return summary
-
-    def _objects(self, described: Sequence[_Described], given: Iterable[ObjectInfo]) -> dict[str, ObjectInfo]:
-        objects = {info.id: info for info in given}
-        for part in described:
-            object_id = part.reference.object
-            info = objects.setdefault(object_id, ObjectInfo(object_id, object_id))
-            if self._exif_positions and info.position is None:
-                objects[object_id] = replace(info, position=part.position)
-        return objects
+        if vocabulary_path not in self._vocabularies:
+            self._vocabularies = {vocabulary_path: Vocabulary.from_bytes(files.read(vocabulary_path))}
+        reference = DescribedReference.from_bytes(files.read(described.entry.source))
+        path = self._scratch.put(self._vocabularies[vocabulary_path].quantise(reference).to_bytes())
+        yield replace(described, entry=replace(described.entry, source=path))
 
 
-def _write_sheet(model: Model, model_path: str) -> str | None:
+def _assemble(
+    vocabulary_path: str,
+    quantised: Sequence[_Stored],
+    others: Sequence[ObjectInfo | Skipped],
+    model_path: str,
+    exif_positions: bool,
+) -> TrainingSummary:
+    objects = _objects(quantised, [part for part in others if isinstance(part, ObjectInfo)], exif_positions)
+    entries, vocabulary = [part.entry for part in quantised], Vocabulary.from_bytes(files.read(vocabulary_path))
+    training = assemble(
+        entries, objects.values(), vocabulary, lambda paths: _read(paths, QuantisedReference.from_bytes)
+    )
+
+    usable = Counter(entry.object for entry in entries)
+    usable.subtract(reference.object for reference in training.too_plain)
+    if not usable.total():
+        raise OddError(f"all references are too plain to be found, for example {training.too_plain[0].name}")
+    _end_if_stopped()
+    training.save(model_path)
+    summary = TrainingSummary(
+        model=training.reference_views.id,
+        references={object_id: usable[object_id] for object_id in sorted(objects)},
+        skipped=_skipped(others),
+        too_plain=[reference.name for reference in training.too_plain],
+        shared=[(first.name, second.name) for first, second in training.shared],
+        cut_down=[reference.name for reference in training.cut_down],
+        sheet=_write_sheet(training.reference_views, model_path),
+    )
+    summary.save(model_path)
+    return summary
+
+
+def _read(paths: Sequence[str], parse: Callable[[bytes], _Parsed]) -> Iterator[_Parsed]:
+    """In order, with only a few files in memory at a time."""
+    with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
+        for start in range(0, len(paths), PARALLEL_REQUESTS):
+            _end_if_stopped()
+            yield from map(parse, pool.map(files.read, paths[start : start + PARALLEL_REQUESTS]))
+
+
+def _skipped(others: Iterable[ObjectInfo | Skipped]) -> list[tuple[str, str]]:
+    return sorted({(part.name, part.cause) for part in others if isinstance(part, Skipped)})
+
+
+def _objects(references: Iterable[_Stored], given: Iterable[ObjectInfo], exif_positions: bool) -> dict[str, ObjectInfo]:
+    objects = {info.id: info for info in given}
+    for part in sorted(references, key=lambda part: part.entry.name):
+        object_id = part.entry.object
+        info = objects.setdefault(object_id, ObjectInfo(object_id, object_id))
+        if exif_positions and info.position is None:
+            objects[object_id] = replace(info, position=part.position)
+    return objects
+
+
+def _write_sheet(model: ReferenceViews, model_path: str) -> str | None:
     path, page = f"{model_path}.references.html", foregrounds_page(model, files.printable(model_path))
     if not outputs.FOREGROUNDS_PAGE.may_replace(path):
         return None

@@ -2,13 +2,18 @@ import numpy as np
 import pytest
 
 from odd_core.vocabulary.kmeans import assign, kmeans
-from odd_core.vocabulary.neighbours import NeighbourIndex
+from odd_core.vocabulary.neighbours import LEAF_SIZE, NeighbourIndex
 from odd_core.vocabulary.projection import SCALE, Projection
 from odd_core.vocabulary.tree import BRANCHES, VocabularyTree
 
 
 def codes(seed, count):
     return np.random.default_rng(seed).normal(0, np.linspace(30, 3, 64), (count, 64)).round().astype(np.int8)
+
+
+def index_of(stored):
+    tree = VocabularyTree.fit(stored, len(stored) // LEAF_SIZE)
+    return NeighbourIndex.build(tree, tree.lookup(stored)[:, 0], np.array_split(stored, 3))
 
 
 def distances(a, b):
@@ -38,7 +43,7 @@ def test_a_tree_grows_deeper_than_its_branches():
 @pytest.mark.parametrize("count", [1, 7, 300, 1500])
 def test_probing_every_leaf_is_an_exact_search(count):
     stored, queries = codes(4, count), codes(5, 50)
-    index = NeighbourIndex.from_arrays(NeighbourIndex.build(stored).to_arrays())
+    index = index_of(stored)
     found, lengths = index.search(queries, 10, index.tree.words)
     np.testing.assert_allclose(lengths[:, :count], np.sort(distances(queries, stored))[:, :10], rtol=1e-6)
     assert (found[:, 0] == distances(queries, stored).argmin(1)).all()
@@ -47,7 +52,7 @@ def test_probing_every_leaf_is_an_exact_search(count):
 
 
 def test_identical_codes_do_not_split_for_ever():
-    index = NeighbourIndex.build(codes(6, 1).repeat(50_000, axis=0))
+    index = index_of(codes(6, 1).repeat(50_000, axis=0))
     assert index.tree.words == 1
     assert not index.search(codes(6, 1), 3, 2)[1].any()
 
