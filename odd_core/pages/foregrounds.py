@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from odd_core.detection.model import Model
+from odd_core.detection.model import ReferenceViews
 from odd_core.imaging.decode import open_image
 from odd_core.pages.rendering import render
 
@@ -19,7 +19,7 @@ class _Card(NamedTuple):
     is_cut_down: bool
 
 
-def foregrounds_page(model: Model, source: str) -> str | None:
+def foregrounds_page(model: ReferenceViews, source: str) -> str | None:
     """None if every reference is taken whole."""
     views = model.views
     cut_down = set(views.references[views.shares_backdrop].tolist())
@@ -29,7 +29,7 @@ def foregrounds_page(model: Model, source: str) -> str | None:
     return render("foregrounds.html", cards=cards, more=len(parts) - len(cards), source=source) if cards else None
 
 
-def _card(model: Model, view: int, is_cut_down: bool) -> _Card:
+def _card(model: ReferenceViews, view: int, is_cut_down: bool) -> _Card:
     name = model.references[model.views.references[view]].name
     with open_image(model.preview(name)) as preview:
         size = preview.size

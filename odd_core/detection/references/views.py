@@ -93,10 +93,6 @@ def negative_of(view: View) -> View:
     return replace(view, features=inverted(view.features), template=template, negative=np.array(True))
 
 
-def without_nodes(view: View) -> View:
-    return replace(view, features=view.features[:0], reaches=view.reaches[:0], on_backdrop=view.on_backdrop[:0])
-
-
 def _squeezed_features(gray: np.ndarray, mask: np.ndarray, factors: tuple[float, float]) -> Features:
     """The features of a squeezed copy, in the pixels of the original."""
     size = np.array(gray.shape[::-1])
