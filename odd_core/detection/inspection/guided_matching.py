@@ -122,7 +122,7 @@ def _nearest_marked(codes: np.ndarray, marks: np.ndarray, code: np.ndarray) -> t
                 step = np.int16(np.int16(codes[node, i]) - np.int16(code[i]))
                 squared = np.int32(squared + np.int32(step) * np.int32(step))
             if squared < least:
-                best, least = node, squared
+                best, least = node, int(squared)
     return best, math.sqrt(least)
 
 

@@ -79,4 +79,4 @@ def _dense_flow(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _displaced(pixels: np.ndarray, flow: np.ndarray) -> np.ndarray:
     flags = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-    return cv2.remap(pixels, flow, None, flags, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(pixels, flow, None, flags, borderMode=cv2.BORDER_REPLICATE)

@@ -17,7 +17,7 @@ _CONTEXT = 0.06  # kept around a mask, as a share of its size, so that its outli
 _PLAIN = 6  # grey levels by which a plain margin may vary
 _CAMERA_SHAPES = (1, 4 / 3, 3 / 2, 16 / 9)
 _GRABCUT_SIDE, _GRABCUT_MARGIN, _GRABCUT_ITERATIONS = 96, 3, 3
-_UNDRAWN = 0.2  # of a picture's area
+_UNDRAWN, _UNDRAWN_BESIDE = 0.2, 0.6  # of a picture's area, and of what is not its commonest colour
 _FOREGROUND_AREA = 0.015, 0.5  # of the picture's
 
 
@@ -90,7 +90,7 @@ def _is_drawn(rgb: np.ndarray) -> bool:
     """Whether two flat colours make up most of the picture, as in an icon. Nothing stands in front of those."""
     others = rgb[~commonest_colour(rgb)[1]]
     rest = np.count_nonzero(~commonest_colour(others[None])[1]) if len(others) else 0
-    return rest <= min(_UNDRAWN * rgb[..., 0].size, 0.6 * len(others))
+    return bool(rest <= min(_UNDRAWN * rgb[..., 0].size, _UNDRAWN_BESIDE * len(others)))
 
 
 def _solid(mask: np.ndarray) -> np.ndarray:

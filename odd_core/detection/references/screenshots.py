@@ -31,16 +31,16 @@ def picture_on_page(crop: Crop) -> np.ndarray | None:
     shapes = cv2.findContours((~is_ground).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     if len(shapes) < _FEWEST_SHAPES:
         return None
-    blocks = []
+    blocks, details = [], []
     for shape in shapes:
         extent = np.divide(cv2.boundingRect(shape)[2:], is_ground.shape[::-1])
         if extent.prod() >= _LEAST_AREA and extent.max() < _BAR:
             block = cv2.fillPoly(np.zeros(is_ground.shape, np.uint8), [shape], 255)
             if cv2.erode(block, brush).any():
                 # A button or a panel is mostly one colour, so only the rest of a block counts.
-                detail = np.count_nonzero(~commonest_colour(page[block > 0][None])[1])
-                blocks.append((detail, cv2.fillConvexPoly(block, cv2.convexHull(shape), 255)))
-    (detail, best), (runner_up, _), *_ = sorted([*blocks, (0, None), (0, None)], key=lambda each: -each[0])
-    if best is None or detail < max(_LEAD * runner_up, _LEAST_AREA * is_ground.size):
+                details.append(np.count_nonzero(~commonest_colour(page[block > 0][None])[1]))
+                blocks.append(cv2.fillConvexPoly(block, cv2.convexHull(shape), 255))
+    most, runner_up = np.sort([0, 0, *details])[:-3:-1]
+    if most < max(_LEAD * runner_up, _LEAST_AREA * is_ground.size):
         return None
-    return resize(best, width, height)
+    return resize(blocks[details.index(most)], width, height)
