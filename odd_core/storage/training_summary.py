@@ -1,9 +1,29 @@
 """What a training run made and what it found wrong, kept in a file beside the model."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from odd_core.io import documents
+
+if TYPE_CHECKING:
+    from odd_core.detection.learning.lessons import Lesson
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What one object learned from marks."""
+
+    object: str
+    confirmed: int
+    rejected: int
+    views: int
+    counter_examples: int
+    score_shift: float  # added to its log odds
+
+    @classmethod
+    def of(cls, lesson: "Lesson") -> Self:
+        taken = len(lesson.views), len(lesson.counter_examples)
+        return cls(lesson.object, lesson.confirmed, lesson.rejected, *taken, lesson.score_shift)
 
 
 @dataclass(frozen=True)
@@ -15,6 +35,7 @@ class TrainingSummary:
     shared: list[tuple[str, str]]  # the same picture under two objects
     cut_down: list[str] = field(default_factory=list)  # only their foregrounds are learned
     sheet: str | None = None  # the page that shows the foregrounds, if there are any
+    learned: list[Learned] = field(default_factory=list)
 
     @staticmethod
     def path(model_path: str) -> str:
@@ -25,4 +46,6 @@ class TrainingSummary:
 
     @classmethod
     def load(cls, model_path: str) -> Self:
-        return cls(**documents.load(cls.path(model_path)))
+        stored = documents.load(cls.path(model_path))
+        learned = [Learned(**each) for each in stored.pop("learned", ())]
+        return cls(**stored, learned=learned)

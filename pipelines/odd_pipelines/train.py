@@ -17,6 +17,7 @@ class TrainJob:
     exclude: tuple[str, ...] = ()
     exif_positions: bool = False
     run: str = field(default_factory=new_run_id)
+    learn_from: str | None = None
 
     @property
     def scratch(self) -> Scratch:
@@ -24,7 +25,7 @@ class TrainJob:
 
     @property
     def paths(self) -> list[str]:
-        return [self.references, *([self.boxes] if self.boxes else []), self.model]
+        return [self.references, *filter(None, (self.boxes, self.learn_from)), self.model]
 
 
 def add_training(pipeline: beam.Pipeline, job: TrainJob) -> beam.PCollection:
@@ -32,5 +33,5 @@ def add_training(pipeline: beam.Pipeline, job: TrainJob) -> beam.PCollection:
     return (
         pipeline
         | FindReferences(job.references, job.boxes, job.exclude)
-        | TrainModel(job.model, job.exif_positions, job.scratch)
+        | TrainModel(job.model, job.exif_positions, job.scratch, job.learn_from)
     )

@@ -1,5 +1,6 @@
 """`odd train`"""
 
+import math
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,7 +10,7 @@ import typer
 
 from odd_core.io import files
 from odd_core.io.filesystem import StorageError
-from odd_core.storage.training_summary import TrainingSummary
+from odd_core.storage.training_summary import Learned, TrainingSummary
 from odd_pipelines.cli import progress, schedule
 from odd_pipelines.cli.console import count, say
 from odd_pipelines.cli.options import BeamArgs, Exclude, Runner, Workers
@@ -33,6 +34,12 @@ def train(
         bool,
         typer.Option("--exif-positions", help="Give objects the GPS position at which their references were taken."),
     ] = False,
+    learn_from: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RESULTS", help="Also learn from the finds that were confirmed or rejected in these results."
+        ),
+    ] = None,
     exclude: Exclude = None,
     runner: Runner = None,
     workers: Workers = None,
@@ -42,6 +49,7 @@ def train(
     from odd_pipelines.runner import Launch, import_beam, run
 
     import_beam()
+    from odd_core.storage.results import Results
     from odd_pipelines.train import TrainJob, add_training
 
     job = TrainJob(
@@ -50,7 +58,10 @@ def train(
         boxes and files.absolute(boxes),
         tuple(exclude or ()),
         exif_positions,
+        learn_from=learn_from and files.absolute(learn_from),
     )
+    if job.learn_from:
+        Results(job.learn_from).latest_run()  # A mistyped folder must not cost the time of training.
     launch = Launch(runner, workers, beam_args)
     try:
         with progress.watch():
@@ -59,16 +70,19 @@ def train(
         if launch.is_local:  # A cluster's job may outlive this process.
             with suppress(StorageError):
                 job.scratch.clear()
-    _show(TrainingSummary.load(job.model), model)
+    _show(TrainingSummary.load(job.model), model, learn_from)
 
 
-def _show(summary: TrainingSummary, model: str) -> None:
+def _show(summary: TrainingSummary, model: str, results: str | None) -> None:
     findable = [object_id for object_id, references in summary.references.items() if references]
     more = f" and {len(findable) - SHOWN:,} more" if len(findable) > SHOWN else ""
     references = count(sum(summary.references.values()), "reference")
     say(f"Learned {count(len(findable), 'object')} from {references}: {', '.join(findable[:SHOWN])}{more}")
+    if results and not summary.learned:
+        say(f"Nothing was learned from {results}. Confirm or reject finds there: odd review {shlex.quote(results)}")
 
     remarks = {
+        f"From the marks in {results}": [*map(_spelled, summary.learned)],
         "Skipped": [f"{name}: {cause}" for name, cause in summary.skipped],
         "Too plain to be found; use a sharper or larger picture, with print or pattern": summary.too_plain,
         "The same picture under two objects": [f"{first} and {second}" for first, second in summary.shared],
@@ -79,7 +93,14 @@ def _show(summary: TrainingSummary, model: str) -> None:
         _list(heading, lines, TrainingSummary.path(model))
     if summary.sheet:
         say(f"Some references may be uncropped. See what was taken for each object: {summary.sheet}")
-    say(f"Next: odd detect PHOTOS --model {shlex.quote(model)} --out RESULTS")
+    say(f"Next: odd detect PHOTOS --model {shlex.quote(model)} --out {shlex.quote(results or 'RESULTS')}")
+
+
+def _spelled(learned: Learned) -> str:
+    gained = f"{count(learned.views, 'new view')} and {count(learned.counter_examples, 'counter-example')}"
+    line = f"{learned.object}: {learned.confirmed:,} confirmed and {learned.rejected:,} rejected give {gained}"
+    even = 1 / (1 + math.exp(-learned.score_shift))
+    return f"{line}; a score of 0.50 becomes {even:.2f}" if learned.score_shift else line
 
 
 def _list(heading: str, lines: Sequence[str], summary_path: str) -> None:

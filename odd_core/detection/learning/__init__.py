@@ -1,0 +1,1 @@
+"""Learning from the finds that a user confirmed or rejected."""
