@@ -7,15 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
+from odd_core.detection.learning.lessons import Lesson, train_with
 from odd_core.detection.model import Model
 from odd_core.detection.references import DescribedReference, describe_reference, read_reference
-from odd_core.detection.training import train
 from odd_core.detection.types import ObjectInfo, Reference
 from odd_core.errors import BrokenPhotoError, OddError
 from odd_core.imaging.decode import Picture
 from odd_core.imaging.sources import PictureSource
 from odd_core.io import files
 from odd_core.io.filesystem import MissingFileError
+from odd_core.learning import learn_from_results
 from odd_core.machine import cores
 from odd_core.storage.references import ReferenceFile, Skipped, cause_of, check_reference_count, find_references
 
@@ -24,10 +25,13 @@ ASPECT_TOLERANCE = 0.02  # between a scene and the size in its labels; more than
 NamedPictures = Mapping[str, PictureSource | Sequence[PictureSource]]
 
 
-def train_model(references: str | os.PathLike[str] | NamedPictures) -> Model:
+def train_model(
+    references: str | os.PathLike[str] | NamedPictures, learn_from: str | os.PathLike[str] | None = None
+) -> Model:
     """Learn objects from a folder as `odd train` does, or from a mapping of each object's name to its pictures.
 
     A file in the folder that cannot be used, or a picture that is too plain or is cut down, gives a warning.
+    `learn_from` names results whose marked finds are learned too.
 
     Raises:
         OddError: A picture in the mapping cannot be used, or no reference can.
@@ -39,9 +43,13 @@ def train_model(references: str | os.PathLike[str] | NamedPictures) -> Model:
             parts = list(found := find_references(os.fspath(references)))
             pictures = [item for item in found if isinstance(item, ReferenceFile)]
             parts += [part for described in pool.map(describe_file, pictures) for part in described]
-    for skipped in sorted(part for part in parts if isinstance(part, Skipped)):
+        if learn_from:
+            references_read = [part for part in parts if isinstance(part, DescribedReference)]
+            parts += learn_from_results(os.fspath(learn_from), references_read, pool)
+    for skipped in sorted({part for part in parts if isinstance(part, Skipped)}):
         warnings.warn(f"skipped {skipped.name}: {skipped.cause}", stacklevel=2)
-    training = train(
+    training = train_with(
+        [part for part in parts if isinstance(part, Lesson)],
         [part for part in parts if isinstance(part, DescribedReference)],
         [part for part in parts if isinstance(part, ObjectInfo)],
     )

@@ -8,6 +8,7 @@ from odd_core.detection.candidates import fit_candidates
 from odd_core.detection.effort import Budget
 from odd_core.detection.hough import cast_votes, find_peaks
 from odd_core.detection.judging import judge
+from odd_core.detection.learning.rescoring import rescore
 from odd_core.detection.matching import match_features
 from odd_core.detection.merging import merge_views
 from odd_core.detection.model import Model
@@ -27,5 +28,6 @@ def find_objects(model: Model, scene: Scene, budget: Budget, ignored: np.ndarray
     poses = fit_candidates(matches, votes, peaks, sizes, model.nodes.on_backdrop, budget.candidates)
     seen = verify(scene.pyramid, scene.colours, model.templates, poses)
     candidates = judge(model, scene, codes, poses, seen)
+    candidates = rescore(model, candidates, partial(find_objects, scene=scene, budget=budget))
     hypotheses = merge_views(candidates, matches.target_points, views)
     return Trace(scene.size, hypotheses, candidates, matches, partial(edges, matches), votes)

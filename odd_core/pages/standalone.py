@@ -14,10 +14,10 @@ from odd_core.imaging.decode import Picture, decode
 from odd_core.imaging.frames import cut
 from odd_core.imaging.kinds import is_video
 from odd_core.io import files
-from odd_core.pages.close_ups import read_examined, side_to_decode
 from odd_core.pages.gallery import Gallery, find_id, picture_name
 from odd_core.pages.rendering import data_uri
 from odd_core.storage.results import Row, thumbnails
+from odd_core.storage.results.close_ups import read_examined, side_to_decode
 from odd_core.storage.results.corrected import CorrectedResults
 
 MAX_FINDS = 2_000

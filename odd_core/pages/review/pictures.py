@@ -7,8 +7,8 @@ from functools import lru_cache
 from odd_core.errors import OddError
 from odd_core.geometry.boxes import Box
 from odd_core.imaging.frames import cut
-from odd_core.pages.close_ups import read_examined, side_to_decode
 from odd_core.storage.results import Row
+from odd_core.storage.results.close_ups import read_examined, side_to_decode
 
 _DECODES_AT_ONCE = 3
 
