@@ -32,7 +32,8 @@ def judge(
             continue  # A shared banner, say. Suppression would drop it anyway.
         if inspection := inspector.inspect(model.appearance(int(candidates.views[i])), seen.poses[i], quick.logit):
             scored[i] = inspection, score(inspection, quick, support)
-            taken += [i] * (scored[i][1].probability > _CERTAIN)
+            if scored[i][1].probability > _CERTAIN:
+                taken.append(i)
     if scored:
         poses = seen.poses.copy()
         poses[list(scored)] = [inspection.pose for inspection, _ in scored.values()]

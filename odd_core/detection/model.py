@@ -99,6 +99,18 @@ class Model(ReferenceViews):
         packed = pack_nodes(self.nodes, self.index.codes(), self.index.tree, len(self.views.objects))
         write_model(os.fspath(path), meta, {**rest, **named_arrays("nodes", packed)})
 
+    @property
+    def score_shifts(self) -> Mapping[str, tuple[float, float]]:
+        """For each object that learned from marks, what is added to its log odds, and further for a learned view."""
+        return self._parts[0].get("score_shifts", {})
+
+    @cached_property
+    def counter_examples(self) -> "Model | None":
+        """The rejected finds, as a model of their own under the ids of the objects that they are not."""
+        meta, arrays = self._parts
+        own = {name.partition("/")[2]: array for name, array in arrays.items() if name.startswith("counter_examples/")}
+        return self.from_parts(meta["counter_examples"], own) if own else None
+
     @cached_property
     def appearance(self) -> Callable[[int], Appearance]:
         return lru_cache(_CACHED_APPEARANCES)(self._appearance)

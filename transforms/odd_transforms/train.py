@@ -13,6 +13,7 @@ from apache_beam.metrics import Metrics
 from apache_beam.pvalue import AsList, AsSingleton, TaggedOutput
 
 from odd_core.detection.catalogue import KIND
+from odd_core.detection.learning.lessons import completed
 from odd_core.detection.model import ReferenceViews
 from odd_core.detection.references import DescribedReference
 from odd_core.detection.training.assembly import assemble
@@ -26,13 +27,15 @@ from odd_core.io.scratch import PARALLEL_REQUESTS, Scratch
 from odd_core.machine import stop_opencv_threads
 from odd_core.pages.foregrounds import foregrounds_page
 from odd_core.storage.references import ReferenceFile, Skipped, TrainingInput, find_references
-from odd_core.storage.training_summary import TrainingSummary
+from odd_core.storage.training_summary import Learned, TrainingSummary
 from odd_transforms import monitor
 from odd_transforms.bounded import require_bounded
+from odd_transforms.learning import LearnFromMarks, StoredLesson
 
 MODEL_MAGIC = f"odd {KIND}\n".encode()
 _OTHERS = "others"  # the output of `ObjectInfo`s and `Skipped` files
 
+_Other = ObjectInfo | Skipped | StoredLesson
 _Parsed = TypeVar("_Parsed")
 
 
@@ -68,11 +71,18 @@ class TrainModel(beam.PTransform):
     Args:
         exif_positions: Give an object without a position that of its first reference which has one.
         scratch: Where features wait between the steps, by default beside the model. A run that succeeds clears it.
+        learn_from: Results whose marked finds are learned too.
     """
 
-    def __init__(self, model_path: str, exif_positions: bool = False, scratch: Scratch | None = None) -> None:
+    def __init__(
+        self,
+        model_path: str,
+        exif_positions: bool = False,
+        scratch: Scratch | None = None,
+        learn_from: str | None = None,
+    ) -> None:
         super().__init__()
-        self._model_path = model_path
+        self._model_path, self._learn_from = model_path, learn_from
         self._scratch = scratch or Scratch(model_path)
         self._exif_positions = exif_positions
 
@@ -81,13 +91,19 @@ class TrainModel(beam.PTransform):
         checked = found.pipeline | beam.Impulse() | "Check" >> beam.Map(_check_target, self._model_path)
         describe = beam.ParDo(_DescribeReferences(self._scratch), AsSingleton(checked))
         parts = found | "Spread" >> beam.Reshuffle() | "Describe" >> describe.with_outputs(_OTHERS, main="described")
-        others = AsList(parts[_OTHERS])
+        described, rest = parts.described, parts[_OTHERS]
+        if self._learn_from:
+            features = described | "Locate" >> beam.Map(lambda part: (part.entry.object, part.entry.source))
+            learned = features | LearnFromMarks(self._learn_from, self._scratch)
+            described = (described, learned | beam.FlatMap(_learned_views)) | "Add views" >> beam.Flatten()
+            rest = (rest, learned) | "Add lessons" >> beam.Flatten()
+        others = AsList(rest)
         vocabulary = (
-            parts.described
+            described
             | "Sample" >> beam.CombineGlobally(_SampleReferences())
             | "Fit vocabulary" >> beam.Map(_fit_vocabulary, others, self._scratch)
         )
-        quantised = parts.described | "Quantise" >> beam.ParDo(_Quantise(self._scratch), AsSingleton(vocabulary))
+        quantised = described | "Quantise" >> beam.ParDo(_Quantise(self._scratch), AsSingleton(vocabulary))
         return (
             vocabulary
             | "Assemble" >> beam.Map(_assemble, AsList(quantised), others, self._model_path, self._exif_positions)
@@ -142,6 +158,11 @@ class _DescribeReferences(beam.DoFn):
         monitor.watcher.advanced()
 
 
+def _learned_views(part: StoredLesson | Skipped) -> Iterator[_Stored]:
+    for path in part.views if isinstance(part, StoredLesson) else ():
+        yield _Stored(Entry.of(DescribedReference.from_bytes(files.read(path)), path), position=None)
+
+
 class _SampleReferences(beam.CombineFn):
     def create_accumulator(self) -> Sample[str]:
         return Sample()
@@ -160,7 +181,7 @@ class _SampleReferences(beam.CombineFn):
         return sample
 
 
-def _fit_vocabulary(sample: Sample[str], others: Sequence[ObjectInfo | Skipped], scratch: Scratch) -> str:
+def _fit_vocabulary(sample: Sample[str], others: Sequence[_Other], scratch: Scratch) -> str:
     """Returns a path: a large vocabulary is more than a runner allows an element."""
     if not sample.references:
         skipped = _skipped(others)
@@ -186,7 +207,7 @@ class _Quantise(beam.DoFn):
 def _assemble(
     vocabulary_path: str,
     quantised: Sequence[_Stored],
-    others: Sequence[ObjectInfo | Skipped],
+    others: Sequence[_Other],
     model_path: str,
     exif_positions: bool,
 ) -> TrainingSummary:
@@ -195,8 +216,11 @@ def _assemble(
     training = assemble(
         entries, objects.values(), vocabulary, lambda paths: _read(paths, QuantisedReference.from_bytes)
     )
+    stored = (part.load() for part in others if isinstance(part, StoredLesson))
+    lessons = sorted(stored, key=lambda lesson: lesson.object)
+    training = completed(training, lessons)
 
-    usable = Counter(entry.object for entry in entries)
+    usable = Counter(each.object for each in training.reference_views.references if not each.is_learned)
     usable.subtract(reference.object for reference in training.too_plain)
     if not usable.total():
         raise OddError(f"all references are too plain to be found, for example {training.too_plain[0].name}")
@@ -210,6 +234,7 @@ def _assemble(
         shared=[(first.name, second.name) for first, second in training.shared],
         cut_down=[reference.name for reference in training.cut_down],
         sheet=_write_sheet(training.reference_views, model_path),
+        learned=[*map(Learned.of, lessons)],
     )
     summary.save(model_path)
     return summary
@@ -223,7 +248,7 @@ def _read(paths: Sequence[str], parse: Callable[[bytes], _Parsed]) -> Iterator[_
             yield from map(parse, pool.map(files.read, paths[start : start + PARALLEL_REQUESTS]))
 
 
-def _skipped(others: Iterable[ObjectInfo | Skipped]) -> list[tuple[str, str]]:
+def _skipped(others: Iterable[_Other]) -> list[tuple[str, str]]:
     return sorted({(part.name, part.cause) for part in others if isinstance(part, Skipped)})
 
 

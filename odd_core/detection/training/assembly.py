@@ -4,9 +4,9 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -49,6 +49,13 @@ class Training:
         """The references of which only the foreground is learned."""
         views, references = self.reference_views.views, self.reference_views.references
         return [references[number] for number in np.unique(views.references[views.shares_backdrop])]
+
+    def with_learned(self, shifts: Mapping[str, tuple[float, float]], counter_examples: Self | None) -> Self:
+        meta, arrays = (counter_examples._meta, counter_examples._arrays) if counter_examples else (None, {})
+        learned = {"score_shifts": shifts, "counter_examples": meta}
+        model_id = hashlib.sha256(json.dumps([self._meta["id"], learned]).encode()).hexdigest()[:16]
+        nested = {f"counter_examples/{name}": array for name, array in arrays.items()}
+        return replace(self, _meta={**self._meta, **learned, "id": model_id}, _arrays={**self._arrays, **nested})
 
     def save(self, path: str) -> None:
         write_model(path, self._meta, self._arrays)
