@@ -77,14 +77,14 @@ def describe(picture: Picture, count: int = FEATURES, time: float | None = None)
         points=(features.points + 0.5) * scale - 0.5,
         frames=features.frames * scale,
         colours=colours_of(picture.rgb),
-        thumbnail=_thumbnail(picture.rgb),
+        thumbnail=small_thumbnail(picture.rgb),
         width=picture.width,
         height=picture.height,
         time=time,
     )
 
 
-def _thumbnail(rgb: np.ndarray) -> bytes:
+def small_thumbnail(rgb: np.ndarray) -> bytes:
     image = Image.fromarray(rgb)
     image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR)
     stored = io.BytesIO()

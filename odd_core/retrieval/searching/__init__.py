@@ -1,1 +1,1 @@
-"""Querying an index: short list, spatial verification and query expansion."""
+"""Search by picture: in an index, with the detector where that is unsure, or with the detector alone."""

@@ -1,5 +1,6 @@
 """One result of a search."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -17,10 +18,11 @@ class Hit:
     score: float
     """From 0 to 1, and 0.5 or more exactly if verified. It orders hits, and is no probability."""
     verified: bool
-    """Whether enough matches agree on where the query lies in it. Only then are there a box and an outline."""
+    """Whether the query was located in it. Only then are there a box and an outline."""
     box: Box | None
     outline: tuple[tuple[float, float], ...] | None
     matches: int
+    """How many of the index's features agree on the outline; 0 if that is the detector's."""
     width: int
     height: int
     time: float | None
@@ -28,7 +30,9 @@ class Hit:
     size: int
     """Of the file, in bytes."""
     thumbnail: bytes = field(repr=False)
-    """The tiny WebP that the index keeps."""
+    """A tiny WebP."""
+    page: int | None = None
+    """In a file of several pages, the one that the detector's box is on, from 1."""
 
     @classmethod
     def of(cls, photo: str, size: int, score: float, place: Localisation) -> Self:
@@ -40,7 +44,7 @@ class Hit:
             matches = len(np.unique(place.alignment.target))
         return cls(
             photo=photo,
-            score=round(score, 6),
+            score=score,
             verified=place.is_verified,
             box=box,
             outline=outline,
@@ -54,3 +58,7 @@ class Hit:
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "thumbnail"}
+
+
+def best_first(hits: Iterable[Hit]) -> list[Hit]:
+    return sorted(hits, key=lambda hit: (-hit.score, hit.photo))

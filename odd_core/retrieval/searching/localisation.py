@@ -16,6 +16,7 @@ VERIFIED_WEIGHT = 8.0  # Unrelated photos reach 2, and 5 once in a thousand pair
 # A few printed letters can pass that bar. So a mere detail must pass this one, and so must a hit that expands the
 # query, or one mistake would bring in all its own copies.
 SURE_WEIGHT = 13.0
+DOUBTFUL_WEIGHT = 6.0  # From here on, an alignment is more than chance.
 REACH = 2  # How many sigmas around its centre a feature vouches for.
 DETAIL_COVERAGE = 0.15  # Matches that span less of the query than this show only a detail of it.
 WHOLE_COVERAGE = 0.5  # Without a box, a query may be half background: below this, only what matched is outlined.
@@ -26,15 +27,26 @@ ADDED_FEATURES = 1000
 
 @dataclass(frozen=True)
 class Localisation:
-    """The best alignment of a query with an entry. It has an `outline`, on the entry's canvas, only if it is sure."""
+    """The best alignment of a query with an entry. It has an `outline`, on the entry's canvas, only if verified."""
 
     entry: IndexEntry
     alignment: InlierMatches | None = None
     outline: np.ndarray | None = None
+    is_whole: bool = False
+    """Whether the outline is that of all the query, and not just of the part that matched."""
 
     @property
     def is_verified(self) -> bool:
         return self.outline is not None
+
+    @property
+    def is_sure(self) -> bool:
+        return self.weight >= SURE_WEIGHT
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether there is too much evidence to dismiss, and too little to be sure."""
+        return self.alignment is not None and self.alignment.weight >= DOUBTFUL_WEIGHT and not self.is_sure
 
     @property
     def weight(self) -> float:
@@ -54,13 +66,14 @@ def localise(query: Query, entry: IndexEntry) -> Localisation:
     is_whole = coverage >= (DETAIL_COVERAGE if query.is_box else WHOLE_COVERAGE)
     for region in [query.outline, part] if is_whole else [part]:
         if _is_view(photo_from_query, region):
-            return Localisation(entry, alignment, clip_to_frame(project(photo_from_query, region), entry.canvas))
+            outline = clip_to_frame(project(photo_from_query, region), entry.canvas)
+            return Localisation(entry, alignment, outline, is_whole=region is query.outline)
     return Localisation(entry, alignment)
 
 
 def expand(query: Query, candidates: Sequence[Localisation]) -> Query | None:
     """Add the features that verified hits have where they matched, carried into the query (Chum et al., 2007)."""
-    hits = sorted((place for place in candidates if place.weight >= SURE_WEIGHT), key=lambda hit: -hit.weight)
+    hits = sorted((place for place in candidates if place.is_sure), key=lambda hit: -hit.weight)
     added = [_unmatched(hit.entry, hit.alignment) for hit in hits[:EXPANDING_HITS] if hit.alignment]
     if not sum(map(len, added)):
         return None

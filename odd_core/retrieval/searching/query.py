@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -27,6 +28,12 @@ class Query:
     outline: np.ndarray
     """The corners (4, 2) of what is sought, on the entry's canvas."""
     is_box: bool
+
+    def mirrored(self) -> Self:
+        """The query flipped from left to right. The picture stays as it is."""
+        (left, top), (right, bottom), width = self.outline[0], self.outline[2], self.entry.canvas[0]
+        outline = rectangle((width - right, top), (width - left, bottom))
+        return replace(self, entry=self.entry.mirrored(), outline=outline)
 
 
 def make_query(image: PictureSource, box: Box | None = None) -> Query:

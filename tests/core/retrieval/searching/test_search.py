@@ -6,9 +6,11 @@ import pytest
 from PIL import Image
 
 from odd_core import Index, OddError, Searcher, SearchSettings
+from odd_core.retrieval.searching import feedback
 from tests import pictures
 
 LOGO, OTHER = pictures.texture(0), pictures.texture(1)
+INDEX_ALONE = SearchSettings(detection=False)
 
 
 def index_of(folder, **photos):
@@ -103,8 +105,9 @@ def test_expansion_reaches_what_only_a_verified_hit_shows_and_does_not_drift(tmp
     pictures.plant(beside, poster, (250, 200))
     pictures.plant(beside, OTHER, (630, 200))
     index = index_of(tmp_path, whole=beside, middle=pictures.scene(7, middle)[0], other=pictures.scene(8, OTHER)[0])
-    assert set(verified(Searcher(index, SearchSettings(expansion=False)).search(hidden))) == {"whole"}
-    assert set(verified(Searcher(index).search(hidden))) == {"whole", "middle"}
+    narrow = SearchSettings(expansion=False, detection=False)
+    assert set(verified(Searcher(index, narrow).search(hidden))) == {"whole"}
+    assert set(verified(Searcher(index, INDEX_ALONE).search(hidden))) == {"whole", "middle"}
 
 
 def test_colour_decides_between_look_alikes(tmp_path):
@@ -121,6 +124,60 @@ def test_identical_files_are_all_hits(tmp_path):
     assert len(searcher.index) == 2
     assert list(verified(searcher.search(LOGO))) == ["a", "b"]
     assert len(searcher.search(LOGO, top=1)) == 1
+
+
+def test_the_index_finds_a_mirror_image_with_its_box(tmp_path):
+    photo, (box,) = pictures.scene(1, LOGO[:, ::-1].copy())
+    index = index_of(tmp_path, mirrored=photo, other=pictures.scene(2, OTHER)[0])
+    query = np.hstack([OTHER[::-1], LOGO])
+    found = verified(Searcher(index, INDEX_ALONE).search(query, (240, 0, 240, 180)))
+    assert set(found) == {"mirrored"}
+    assert found["mirrored"].box == pytest.approx(box, abs=6)
+
+
+def test_without_a_top_every_verified_hit_is_given_however_short_the_short_list(tmp_path):
+    index = index_of(tmp_path, **{str(shift): np.roll(LOGO, shift, axis=1) for shift in range(45)})
+    searcher = Searcher(index, SearchSettings(shortlist=10, expansion=False, detection=False))
+    assert len(verified(searcher.search(LOGO, top=None))) == 45
+    assert len(searcher.search(LOGO)) == 20
+
+
+def with_small_copy(seed, picture):
+    """A photo so busy that the index keeps next to nothing of the copy."""
+    photo = pictures.background(seed, 800, 600)
+    photo[:, 440:] = np.kron(np.random.default_rng(seed).integers(0, 256, (75, 45, 3)), np.ones((8, 8, 1)))
+    return photo, pictures.plant(photo, picture, (220, 130), 0.25, 20)
+
+
+def test_the_detector_finds_what_the_index_cannot_while_the_photos_are_there(tmp_path):
+    scenes = {"small": with_small_copy(1, LOGO), "mirrored": with_small_copy(2, LOGO[:, ::-1])}
+    photos = {name: photo for name, (photo, _) in scenes.items()}
+    index = index_of(tmp_path, **photos, other=with_small_copy(3, OTHER)[0], clear=pictures.scene(1, LOGO)[0])
+    assert set(verified(Searcher(index, INDEX_ALONE).search(LOGO))) == {"clear"}
+    found = verified(Searcher(index).search(LOGO))
+    assert set(found) == {"clear", "small", "mirrored"}
+    for name, (_, box) in scenes.items():
+        assert found[name].box == pytest.approx(box, abs=6)
+
+    (tmp_path / "clear.jpg").unlink()
+    (tmp_path / "small.jpg").write_bytes(b"no photo")
+    (tmp_path / "other.jpg").write_bytes(pictures.encode(LOGO))
+    assert set(verified(Searcher(index).search(LOGO))) == {"clear", "mirrored"}
+
+
+def test_a_find_leads_to_photos_of_the_same_surroundings(tmp_path, monkeypatch):
+    photos = {f"else{seed}": pictures.scene(seed, pictures.texture(seed))[0] for seed in range(10, 22)}
+    faint, _ = with_small_copy(1, LOGO)
+    clear = faint.copy()
+    pictures.plant(clear, LOGO, (220, 430))
+    index = index_of(tmp_path, **photos, faint=faint, clear=clear)
+    # The query alone would have this photo read last.
+    last = [file.paths[0].endswith("faint.jpg") for file in index.files]
+    monkeypatch.setattr(feedback, "_resemblance", lambda *_: -np.array(last, float))
+    monkeypatch.setattr(feedback, "QUERY_WORTH", 1)
+    monkeypatch.setattr(feedback, "ROUND", 2)
+    monkeypatch.setattr(feedback, "PATIENCE", 6)
+    assert set(verified(Searcher(index).search(LOGO))) == {"clear", "faint"}
 
 
 def test_an_empty_index_has_no_hits():
