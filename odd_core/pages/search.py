@@ -12,13 +12,13 @@ from odd_core.retrieval.searching.hit import Hit
 from odd_core.retrieval.searching.query import Query
 
 PICTURE_SIDE = 480
-SHARP_PICTURES = 200  # These are made from the files themselves. Further ones are the index's small thumbnails.
+SHARP_PICTURES = 200  # These are made from the files themselves. Further ones are small thumbnails.
 
 
-def search_page(name: str, query: Query, hits: Sequence[Hit]) -> str:
-    """A page that needs no other file."""
+def search_page(name: str, query: Query, hits: Sequence[Hit], found: int | None) -> str:
+    """A page that needs no other file. `found` is how many files match in all, or None if the search stopped short."""
     with ThreadPoolExecutor(4) as pool:
-        sharp = list(pool.map(lambda hit: preview(hit.photo, hit.size, PICTURE_SIDE, hit.time), hits[:SHARP_PICTURES]))
+        sharp = list(pool.map(_sharp_picture, hits[:SHARP_PICTURES]))
     cards = [
         {
             "hit": hit,
@@ -32,8 +32,13 @@ def search_page(name: str, query: Query, hits: Sequence[Hit]) -> str:
         "search.html",
         name=files.printable(name),
         query=query,
+        found=found,
         query_picture=data_uri(thumbnail(query.picture.rgb, PICTURE_SIDE)),
         verified=[card for card, hit in zip(cards, hits, strict=True) if hit.verified],
         similar=[card for card, hit in zip(cards, hits, strict=True) if not hit.verified],
         clock=clock,
     )
+
+
+def _sharp_picture(hit: Hit) -> bytes | None:
+    return preview(hit.photo, hit.size, PICTURE_SIDE, hit.page or hit.time)

@@ -216,9 +216,10 @@ def test_search_explains_bad_input(odd, indexed, tmp_path):
     assert photo.read_bytes() == before
 
 
-def test_search_does_not_import_beam(indexed):
+def test_a_search_that_the_index_settles_imports_neither_beam_nor_the_detector(indexed):
     photos, index = indexed
     command = [sys.executable, "-X", "importtime", ODD, "search", photos / "1.jpg", "--index", index]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert str(Path(photos, "1.jpg")) in done.stdout
     assert "numba" in done.stderr and "apache_beam" not in done.stderr
+    assert "odd_core.detection.detector" not in done.stderr
