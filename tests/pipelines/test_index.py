@@ -218,7 +218,9 @@ def test_search_explains_bad_input(odd, indexed, tmp_path):
 
 def test_a_search_that_the_index_settles_imports_neither_beam_nor_the_detector(indexed):
     photos, index = indexed
-    command = [sys.executable, "-X", "importtime", ODD, "search", photos / "1.jpg", "--index", index]
+    query = photos.parent / "large.jpg"
+    query.write_bytes(pictures.encode(pictures.texture(1, 400, 300).repeat(2, axis=0).repeat(2, axis=1)))
+    command = [sys.executable, "-X", "importtime", ODD, "search", query, "--index", index]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert str(Path(photos, "1.jpg")) in done.stdout
     assert "numba" in done.stderr and "apache_beam" not in done.stderr

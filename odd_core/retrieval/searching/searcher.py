@@ -23,7 +23,7 @@ FRAMES_A_CLIP = 3  # on the short list, which one long shot would otherwise fill
 BY_COLOUR = 0.1  # The share by which colour alone may lengthen the short list.
 BY_MIRROR, MIRROR_FEATURES = 0.1, 250  # The same for mirror images, which only the strongest features look up.
 LATE_HITS = 0.05  # A short list with more than this share of hits in its second half was too short.
-SETTLING_WEIGHT = 2 * SURE_WEIGHT
+STRONG_WEIGHT = 2 * SURE_WEIGHT
 
 # Evidence is counted in verified matches. These are the worth of equal words and of equal colours.
 WORDS_WORTH = 300
@@ -83,7 +83,11 @@ class Searcher:
             length = max(settings.shortlist, 2 * least)
             located = self._locate(query, colours, round(BY_COLOUR * length), 0)
             located |= self._locate(query, words, length, most)
-            if settings.expansion and (wider := expand(query, list(located.values()))):
+            if (
+                settings.expansion
+                and self._sure_files(located) < most
+                and (wider := expand(query, list(located.values())))
+            ):
                 words += index.scores(wider.entry[len(query.entry) :], settings.scoring)
                 found = index.file_of[[number for number, place in located.items() if place.is_verified]]
                 located |= self._locate(wider, np.where(np.isin(index.file_of, found), 0, words), length // 2, most)
@@ -107,19 +111,22 @@ class Searcher:
                 return located
             length *= 2
 
+    def _sure_files(self, located: dict[int, Localisation]) -> int:
+        return len({self.index.file_of[number] for number, place in located.items() if place.is_sure})
+
     def _is_settled(self, query: Query, located: dict[int, Localisation], most: int) -> bool:
         """Whether reading the photos is unlikely to add a hit.
 
-        That is so when there are enough sure hits already. It is also so for a large and detailed picture whose hits
-        all stand far above chance, since one with faint copies too has some that the index nearly sees.
+        That is so when there are enough sure hits already. It is also so for a large and detailed picture with a
+        strong hit and no doubtful one, since one with faint copies too has some that the index nearly sees.
         """
-        sure = [number for number, place in located.items() if place.is_sure]
-        if len(set(self.index.file_of[sure])) >= most:
+        if self._sure_files(located) >= most:
             return True
         picture = query.picture
-        is_detailed = len(query.entry) >= FEATURES and max(picture.width, picture.height) >= SMALL_SIDE
-        weights = [place.weight for place in located.values() if place.is_sure or place.is_doubtful]
-        return is_detailed and picture.alpha is None and min(weights, default=0) >= SETTLING_WEIGHT
+        is_detailed = len(query.entry) >= FEATURES and min(picture.width, picture.height) >= SMALL_SIDE
+        has_strong_hit = any(place.weight >= STRONG_WEIGHT for place in located.values())
+        has_doubt = any(place.is_doubtful for place in located.values())
+        return is_detailed and picture.alpha is None and has_strong_hit and not has_doubt
 
     def _detect(self, query: Query, located: dict[int, Localisation], most: int) -> dict[int, Hit | None]:
         if not (len(self.index) and len(query.entry)):
