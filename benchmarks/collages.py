@@ -28,8 +28,8 @@ POPULAR_EVERY, POPULAR_AT = 50, 5
 COPY_EVERY, COPY_AT = 50, 27
 
 
-def make_collection(folder: Path, count: int) -> dict[str, dict[str, list[str]]]:
-    """Write the photos that are missing, and return what was planted."""
+def make_collection(folder: Path, count: int, sets: tuple[str, ...] = SOURCES) -> dict[str, dict[str, list[str]]]:
+    """Write the photos that are missing, cut from the photos of `sets`, and return what was planted."""
     popular, phone_photos = _covers()
     planted: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for number in range(count):
@@ -48,7 +48,7 @@ def make_collection(folder: Path, count: int) -> dict[str, dict[str, list[str]]]
             if number % COPY_EVERY == COPY_AT:
                 picture = _edited(cv2.imread(str(photo_path(folder, number - 1))), rng)
             else:
-                picture = _collage(rng)
+                picture = _collage(sets, rng)
             if pasted:
                 _paste(picture, cv2.imread(str(pasted[0])), rng.uniform(*pasted[1]), rng)
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -72,12 +72,12 @@ def _covers() -> tuple[Path, list[tuple[Path, Path]]]:
 
 
 @cache
-def _sources() -> list[np.ndarray]:
-    paths = [path for name in SOURCES for path in sorted((SHARED_PHOTOS / name / "photos").iterdir())]
+def _sources(sets: tuple[str, ...]) -> list[np.ndarray]:
+    paths = [path for name in sets for path in sorted((SHARED_PHOTOS / name / "photos").iterdir())]
     return [photo for photo in map(cv2.imread, map(str, paths)) if photo is not None and min(photo.shape[:2]) >= 300]
 
 
-def _collage(rng: np.random.Generator) -> np.ndarray:
+def _collage(sets: tuple[str, ...], rng: np.random.Generator) -> np.ndarray:
     """One crop, or up to six side by side."""
     picture = np.empty((480, 640, 3) if rng.random() < 0.75 else (640, 480, 3), np.uint8)
     tiles = [picture]
@@ -86,13 +86,13 @@ def _collage(rng: np.random.Generator) -> np.ndarray:
         axis = int(tile.shape[1] > tile.shape[0])
         tiles += np.split(tile, [round(tile.shape[axis] * rng.uniform(0.35, 0.65))], axis)
     for tile in tiles:
-        tile[:] = _crop(*tile.shape[1::-1], rng)
+        tile[:] = _crop(_sources(sets), *tile.shape[1::-1], rng)
     return picture
 
 
-def _crop(width: int, height: int, rng: np.random.Generator) -> np.ndarray:
+def _crop(photos: list[np.ndarray], width: int, height: int, rng: np.random.Generator) -> np.ndarray:
     """A part of a real photo: turned, stretched, perhaps mirrored, and with other colours."""
-    photo = _sources()[rng.integers(len(_sources()))]
+    photo = photos[rng.integers(len(photos))]
     size = np.array(photo.shape[1::-1])
     step = min(rng.uniform(0.35, 0.8) * (size / (width, height)).min(), 1.6)
     angle = rng.normal(0, 0.25) + np.pi / 2 * rng.choice(4, p=[0.7, 0.1, 0.1, 0.1])

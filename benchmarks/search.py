@@ -2,6 +2,7 @@
 
     python benchmarks/search.py refinements
     python benchmarks/search.py indexing WORK
+    python benchmarks/search.py hidden WORK
     python benchmarks/search.py scale WORK [COUNT ...]
 
 WORK keeps the photos and indexes that are made, and a second run uses them again.
@@ -13,14 +14,17 @@ import statistics
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from collages import PART, make_collection
+from collages import PART, SOURCES, make_collection
 from measuring import SHARED_PHOTOS, odd
 
+from odd_core import Detector, train_model
 from odd_core.evaluation.labels import read_labels
+from odd_core.machine import cores
 from odd_core.retrieval.indexing.index import Index, rows_of
 from odd_core.retrieval.indexing.scoring import Scoring
 from odd_core.retrieval.indexing.weights import Weights
@@ -33,6 +37,7 @@ PLAIN = Scoring(signatures=False, burstiness=False, probes=1)
 WORDS_ONLY = SearchSettings(PLAIN, colour=False, verification=False, expansion=False)
 TF_IDF = replace(WORDS_ONLY, scoring=replace(PLAIN, weights=Weights.TF_IDF))
 SIGNED = replace(WORDS_ONLY, scoring=Scoring())
+INDEX_ALONE = SearchSettings(detection=False)
 STEPS = {
     "binary weights": replace(WORDS_ONLY, scoring=replace(PLAIN, weights=Weights.BINARY)),
     "TF-IDF weights": TF_IDF,
@@ -40,13 +45,15 @@ STEPS = {
     "+ signatures": replace(WORDS_ONLY, scoring=replace(PLAIN, signatures=True)),
     "+ burstiness": replace(WORDS_ONLY, scoring=Scoring(probes=1)),
     "+ several words a feature": SIGNED,
-    "+ verification": SearchSettings(colour=False, expansion=False),
-    "+ colour": SearchSettings(expansion=False),
-    "+ expansion": SearchSettings(),
-    "all, with TF-IDF": SearchSettings(Scoring(Weights.TF_IDF)),
-    "all but signatures": SearchSettings(Scoring(signatures=False)),
+    "+ verification": replace(INDEX_ALONE, colour=False, expansion=False),
+    "+ colour": replace(INDEX_ALONE, expansion=False),
+    "+ expansion": INDEX_ALONE,
+    "the same with TF-IDF": replace(INDEX_ALONE, scoring=Scoring(Weights.TF_IDF)),
+    "the same without signatures": replace(INDEX_ALONE, scoring=Scoring(signatures=False)),
+    "all, with the detector": SearchSettings(),
 }
 VOCABULARIES = (256, 4096, 32768)
+HIDDEN_SETS, HIDDEN_AMONG = ("drinks", "logos"), 5000
 
 
 @dataclass(frozen=True)
@@ -128,6 +135,38 @@ def indexing(work: Path) -> None:
     print(f"         {size_of(index) / photos / 1000:.1f} KB a photo")
 
 
+def hidden(work: Path) -> None:
+    """Each object's last reference is sought with the index, and by the detector in every photo of its own set."""
+    others, index = work / "others", work / "index-hidden"
+    make_collection(others, HIDDEN_AMONG, tuple(name for name in SOURCES if name not in HIDDEN_SETS))
+    odd("index", others, *(SHARED_PHOTOS / name / "photos" for name in HIDDEN_SETS), "--index", index)
+    compare_with_detector(index)
+
+
+def compare_with_detector(index: Path) -> None:
+    alone = Searcher.load(index, INDEX_ALONE)
+    print_row("set", "method", "of the detector's right finds", "right", "wrong", "median core-s", heading=True)
+    for name in HIDDEN_SETS:
+        folder = (SHARED_PHOTOS / name).resolve()  # as the index spells it
+        labels = read_labels(str(folder / "truth.json")).photos
+        shows = {str(folder / "photos" / p.name): {label.object for label in p.annotations} for p in labels}
+        rows = {"the detector": [], "the index alone": [], "`odd search`": []}
+        for references in sorted((folder / "references").iterdir()):
+            query, right = max(references.iterdir()), {photo for photo in shows if references.name in shows[photo]}
+            with ThreadPoolExecutor(cores()) as pool:
+                finds = pool.map(Detector(train_model({"query": query})).detect, shows)
+            detected = {photo for photo, found in zip(shows, finds, strict=True) if found}
+            for method, searcher in zip(rows, (None, alone, Searcher(alone.index)), strict=True):
+                started = time.process_time()
+                hits = {hit.photo for hit in searcher.search(query, top=None) if hit.verified} if searcher else detected
+                # Only the set's own photos are labelled, and some of the others do show these brands.
+                counts = hits & detected & right, hits & right, hits & shows.keys() - right
+                rows[method].append([*map(len, counts), time.process_time() - started])
+        for method, own in rows.items():
+            seconds = "" if method == "the detector" else f"{statistics.median(row[3] for row in own):.2f}"
+            print_row(name, method, *(f"{total:.0f}" for total in np.sum(own, axis=0)[:3]), seconds)
+
+
 def scale(work: Path, counts: list[int]) -> None:
     columns = {count: dict(measure_size(work, count)) for count in counts}
     print_row("photos", *(f"{count:,}" for count in counts), heading=True)
@@ -149,11 +188,11 @@ def measure_size(work: Path, count: int) -> Iterator[tuple[str, str]]:
     yield "`odd index` with nothing new, s", f"{odd('index', *parts, '--index', index).seconds:.1f}"
     yield "KB a photo", f"{size_of(index) / count / 1000:.1f}"
 
-    runs = [odd("search", query, "--index", index, "--json") for query in list(planted["phone"])[:5]]
+    runs = [odd("search", query, "--index", index, "--json", "--no-detect") for query in list(planted["phone"])[:5]]
     yield "`odd search`, median s", f"{statistics.median(run.seconds for run in runs):.2f}"
     yield "`odd search`, median core-s", f"{statistics.median(run.core_seconds for run in runs):.2f}"
     yield "`odd search`, peak MB", f"{max(run.peak_mb for run in runs):.0f}"
-    yield from measure_queries(Searcher.load(index), planted)
+    yield from measure_queries(Searcher.load(index, INDEX_ALONE), planted)
 
 
 def measure_queries(searcher: Searcher, planted: dict[str, dict[str, list[str]]]) -> Iterator[tuple[str, str]]:
@@ -196,6 +235,8 @@ if __name__ == "__main__":
             refinements()
         case ["indexing", work]:
             indexing(Path(work))
+        case ["hidden", work]:
+            hidden(Path(work))
         case ["scale", work, *counts]:
             scale(Path(work), [int(count) for count in counts] or [2000, 20_000])
         case _:
