@@ -14,7 +14,7 @@ from typing import NamedTuple
 from odd_core.imaging.kinds import PHOTO_SUFFIXES, VIDEO_SUFFIXES, is_media, kind_of
 from odd_core.io import disks, files
 from odd_core.io.filesystem import FileInfo, MissingFileError, StorageError
-from odd_core.storage.ledger.runs import recorded_runs
+from odd_core.storage.ledger.runs import Run, recorded_runs
 from odd_core.storage.ledger.summary import RunSummary
 
 SYSTEM_NAMES = frozenset(
@@ -50,13 +50,13 @@ class Selection:
     exclude: Sequence[str] = ()
     videos: bool = False
 
-    def resolve(self, output: str) -> "Sources":
+    def resolve(self, output: str | None = None) -> "Sources":
         """Find out what each path is. `output` is the run's own folder, which is passed over.
 
         Raises:
             StorageError: A path does not exist or cannot be reached.
         """
-        rules = _Rules(self.exclude, files.absolute(output))
+        rules = _Rules(self.exclude, None if output is None else files.absolute(output))
         folders: set[str] = set()
         emptied: set[str] = set()
         named, excluded = [], set()
@@ -90,19 +90,22 @@ def _is_emptied(folder: str, rules: "_Rules") -> bool:
             return False
     except MissingFileError:
         # A prefix vanishes with its last object.
-        if not (files.is_remote(folder) and any(folder in run.roots for run in recorded_runs(rules.output))):
+        if not (files.is_remote(folder) and any(folder in run.roots for run in rules.runs())):
             raise
-    return any(recorded_runs(rules.output))
+    return any(rules.runs())
 
 
 class _Rules:
-    def __init__(self, exclude: Sequence[str], output: str) -> None:
+    def __init__(self, exclude: Sequence[str], output: str | None) -> None:
         self.output, self.has_patterns = output, bool(exclude)
         patterns = [pattern.rstrip("/") for pattern in exclude]
         patterns += [files.absolute(pattern) for pattern in patterns if "/" in pattern]
         # "[2020] trip" is more likely a name than a pattern, so each counts as both.
         forms = [form(_normal(pattern)) for pattern in patterns for form in (fnmatch.translate, re.escape)]
         self._excluded = re.compile("|".join(forms), re.IGNORECASE) if forms else None
+
+    def runs(self) -> Iterable[Run]:
+        return () if self.output is None else recorded_runs(self.output)
 
     def excludes(self, *spellings: str) -> bool:
         return self._excluded is not None and any(self._excluded.fullmatch(_normal(text)) for text in spellings)

@@ -88,6 +88,11 @@ def _describe_skipped(run: Run, runs: Runs) -> Iterator[str]:
             yield f"  and {failed - _NAMED_AT_MOST:,} more; see {runs.path(run.id)}"
     for folder, rows in sorted(summary.emptied.items()):
         yield f"{folder} has no photos. It may not be mounted, so the rows of its {count(rows, 'photo')} are kept."
+    yield from describe_passed_over(summary)
+
+
+def describe_passed_over(summary: RunSummary) -> Iterator[str]:
+    counts = summary.counts
     if counts["linked"]:
         yield f"Passed over {count(counts['linked'], 'linked file')}, listed under another name or excluded."
     videos = sum(number for suffix, number in summary.passed_over.items() if suffix in VIDEO_SUFFIXES)
