@@ -41,6 +41,10 @@ class DetectSettings:
         return f"{self.method} 2" if self.method == Method.GRAPH else str(self.method)
 
 
+def without_version(versioned_method: str) -> str:
+    return versioned_method.partition(" ")[0]
+
+
 @dataclass(frozen=True)
 class Detection:
     """One copy of an object. Coordinates are full-size pixels of the photo as displayed."""

@@ -62,11 +62,12 @@ def unpack(
             raise OddError(f"this {kind} is in format {header['version']}, from a newer odd: upgrade odd to read it")
         if _checksum(header["meta"], header["arrays"]) != header["crc"]:
             raise ValueError("wrong checksum")
+        if any(start + entry["offset"] + _length(entry) > len(data) for entry in header["arrays"].values()):
+            raise ValueError("cut short")  # also where the arrays wanted are whole
         arrays = {}
         for name in header["arrays"] if only is None else only:
             entry = header["arrays"][name]
-            length = entry.get("zstd", math.prod(entry["shape"]) * np.dtype(entry["dtype"]).itemsize)
-            raw = np.frombuffer(data, np.uint8, length, start + entry["offset"]).data
+            raw = np.frombuffer(data, np.uint8, _length(entry), start + entry["offset"]).data
             if zlib.crc32(raw) != entry["crc"]:
                 raise ValueError("wrong checksum")
             flat = np.frombuffer(zstandard.decompress(raw) if "zstd" in entry else raw, entry["dtype"])
@@ -74,6 +75,10 @@ def unpack(
     except (ValueError, KeyError, TypeError, StopIteration) as error:
         raise OddError(f"the {kind} is damaged or truncated") from error
     return header["meta"], arrays
+
+
+def _length(entry: Mapping[str, Any]) -> int:
+    return entry.get("zstd", math.prod(entry["shape"]) * np.dtype(entry["dtype"]).itemsize)
 
 
 def _checksum(*parts: Mapping[str, Any]) -> int:

@@ -95,6 +95,7 @@ def test_batch_transforms_refuse_a_stream_when_the_graph_is_built(name, argument
         streaming() | beam.Create([1]) | beam.WindowInto(window.FixedWindows(1)) | transform(*arguments)
 
 
+@pytest.mark.parametrize("bucket", ["gs"], indirect=True)  # Pub/Sub notifies of Cloud Storage only
 def test_the_template_turns_notifications_into_records(model, bucket):
     template = runpy.run_path(str(TEMPLATE))
     files.write(f"{bucket}/día 1/a.JPG", encode(scene(1, texture(0))[0]))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from odd_core.detection.types import Detection, Effort, ObjectInfo
+from odd_core.detection.types import Detection, Effort, ObjectInfo, without_version
 from odd_core.errors import OddError
 from odd_core.io import documents, files
 from odd_core.storage.ledger.headers import RowHeader, times
@@ -194,7 +194,7 @@ def _row(stored: dict[str, Any], detections: tuple[Detection, ...]) -> Row:
         time=stored["time"],
         model=stored["model"],
         root=stored["root"],
-        method=stored["settings"].partition(" ")[0],  # without its version
+        method=without_version(stored["settings"]),
         effort=_EFFORTS[stored["effort"]],
         content_hash=stored["content_hash"],
         taken=stored["taken"],
