@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from odd_core.formats.xmp.sidecar import Sidecar
 from odd_core.io import files
 from odd_core.storage.results import Results
 from tests.cluster.conftest import BUILD, HELPERS
@@ -127,7 +128,13 @@ def take_sidecars(bucket):
     }
     for path in sidecars:
         files.delete(path)
-    return sidecars
+    return {path: without_owner(data) for path, data in sidecars.items()}
+
+
+def without_owner(sidecar):
+    """A sidecar names the RESULTS that its tags come from, and each run here has its own."""
+    (owner,) = Sidecar(sidecar).record.hashes
+    return sidecar.replace(owner.encode(), b"")
 
 
 def test_train(wheel, cluster, local, bucket):
