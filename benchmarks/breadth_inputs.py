@@ -14,7 +14,7 @@ from collages import make_collection, photo_path
 from scale_references import make_references
 
 from odd_core.detection.catalogue import Catalogue
-from odd_core.detection.types import Detection
+from odd_core.detection.types import Detection, DetectSettings
 from odd_core.io import files
 from odd_core.io.run_ids import new_run_id
 from odd_core.storage.ledger.headers import LedgerRow, RowHeader
@@ -59,7 +59,7 @@ def rows(work: Path, folder: Path, count: int) -> None:
     model, results = Catalogue.load(f"{work}/model.odd"), Results(f"{folder}/results")
     runs = Runs(results.folder, KIND)
     results.record_objects(model.id, model.objects)
-    run = runs.begin(Run(new_run_id(), model.id, "graph", 1))
+    run = runs.begin(Run(new_run_id(), model.id, DetectSettings().versioned_method, 1))
     photo = cv2.imencode(".jpg", np.zeros((8, 8, 3), np.uint8))[1].tobytes()
     rng, labels = random.Random(0), ["photo,object"]
 
@@ -71,7 +71,7 @@ def rows(work: Path, folder: Path, count: int) -> None:
 
     def record(number: int) -> LedgerRow:
         path = f"{number // 1000:04}/IMG_{number:07}.jpg"
-        header = RowHeader(f"{folder}/photos", path, run.id, run.time, model=model.id, settings="graph", effort=1)
+        header = RowHeader(f"{folder}/photos", path, run.id, run.time, model=model.id, settings=run.settings, effort=1)
         if not files.exists(header.photo):
             files.write(header.photo, photo, durable=False)
         info = files.stat(header.photo)

@@ -34,7 +34,8 @@ def main(work: Path) -> None:
     sources = [at_12_megapixels(path, work) for path in sorted(SHARED_PHOTOS.glob("files/camera/*.jpg"))]
     photos.mkdir()
     for number in range(PHOTOS):
-        (photos / f"{number}.jpg").symlink_to(sources[number % len(sources)])
+        # Each has bytes of its own, since odd examines links to one file, and equal files, once.
+        (photos / f"{number}.jpg").write_bytes(sources[number % len(sources)].read_bytes() + b"%d" % number)
     odd("train", references, "--model", model)
     odd("detect", sources[0], "--model", model, "--out", work / "compiling")
 
