@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from odd_core.detection.hough import Peaks, Votes
+from odd_core.detection.hough import Votes
 from odd_core.geometry.homography import stretches, transfer
 from odd_core.geometry.matches import SIGMA, SOURCE_X, SOURCE_Y, Matches
 from odd_core.geometry.pose import distinct_weight, grow_pose
@@ -14,6 +14,7 @@ from odd_core.kernels import kernel
 
 MOST_CANDIDATES = 400  # and so the most copies that one photo can give
 _STRONG_WEIGHT, _STRONG_PLACES = 8.0, 25  # such a candidate is free: a shelf may hold any number of them
+_BUDGETS = 4  # what all objects together may spend, which few photos reach
 _HEAVY_VOTE = 2.0  # worth a pose of its own, beside a copy already found
 _APART = 0.3  # of the object's size
 _MOST_SLANT = 5.0
@@ -40,30 +41,41 @@ class Candidates(NamedTuple):
 
 @kernel
 def fit_candidates(
-    matches: Matches, votes: Votes, peaks: Peaks, sizes: np.ndarray, on_backdrop: np.ndarray, budget: int
+    matches: Matches,
+    votes: Votes,
+    seeds: np.ndarray,
+    sizes: np.ndarray,
+    objects: np.ndarray,
+    on_backdrop: np.ndarray,
+    budget: int,
 ) -> Candidates:
-    """Grow a pose from each peak in turn, until `budget` of them have come out weak."""
+    """Grow a pose from each seed in turn, until `budget` of its object's have come out weak.
+
+    `sizes` and `objects` are the views', and `on_backdrop` the nodes'.
+    """
     views, poses = np.empty(MOST_CANDIDATES, np.int32), np.empty((MOST_CANDIDATES, 3, 3))
     supports, (weights, places, backdrop) = np.empty((MOST_CANDIDATES, 3)), np.empty((3, MOST_CANDIDATES))
     owners, n = np.full(len(matches.weights), -1, np.int32), 0
-    seeds, untried, present = list(peaks.seeds[::-1]), votes.weights.copy(), np.zeros(len(sizes), np.bool_)
-    while seeds and budget and n < MOST_CANDIDATES:
-        seed = seeds.pop()
-        if owners[seed] >= 0:
-            continue
+    waiting, untried, present = list(seeds[::-1]), votes.weights.copy(), np.zeros(len(sizes), np.bool_)
+    weak, all_weak = np.zeros(len(sizes), np.int32), 0
+    while waiting and all_weak < _BUDGETS * budget and n < MOST_CANDIDATES:
+        seed = waiting.pop()
         view = matches.views[seed]
+        if owners[seed] >= 0 or weak[objects[view]] == budget:
+            continue
         first, end = np.searchsorted(matches.views, view), np.searchsorted(matches.views, view, "right")
         size = math.sqrt(np.float64(sizes[view, 0] * sizes[view, 1]))
         pose, agreeing = grow_pose(matches, seed, first, end, size)
         weight, count = distinct_weight(matches, agreeing)
         strong = weight >= _STRONG_WEIGHT or count >= _STRONG_PLACES
-        budget -= not strong
+        weak[objects[view]] += not strong
+        all_weak += not strong
         present[view] |= strong
         untried[agreeing] = 0
         if present[view]:  # copies side by side share a peak, so go on with the heaviest vote for another centre
             _spend_votes_near(votes, seed, first, untried[first:end])
             if untried[first:end].max() >= _HEAVY_VOTE:
-                seeds.append(first + untried[first:end].argmax())
+                waiting.append(first + untried[first:end].argmax())
 
         inliers = agreeing[owners[agreeing] < 0]
         if 2 * len(inliers) <= len(agreeing):

@@ -13,8 +13,9 @@ from odd_core.detection.matching import match_features
 from odd_core.detection.merging import merge_views
 from odd_core.detection.model import Model
 from odd_core.detection.scene import Scene
+from odd_core.detection.screening import are_promising
 from odd_core.detection.trace import Trace
-from odd_core.detection.verification import verify
+from odd_core.detection.verification import refine, verify
 from odd_core.geometry.graph import edges, vote_weights
 
 
@@ -25,8 +26,10 @@ def find_objects(model: Model, scene: Scene, budget: Budget, ignored: np.ndarray
     matches = match_features(model, scene.features, codes, budget.probes, ignored)
     votes = cast_votes(matches, vote_weights(matches), sizes)
     peaks = find_peaks(votes, matches.views)
-    poses = fit_candidates(matches, votes, peaks, sizes, model.nodes.on_backdrop, budget.candidates)
-    seen = verify(scene.pyramid, scene.colours, model.templates, poses)
+    seeds = peaks.seeds[peaks.heights >= budget.lowest_peak]
+    poses = fit_candidates(matches, votes, seeds, sizes, views.objects, model.nodes.on_backdrop, budget.candidates)
+    seen = verify(scene, model.templates, poses)
+    seen = refine(scene, model.templates, poses, seen, are_promising(poses, seen, views, sizes))
     candidates = judge(model, scene, codes, poses, seen)
     candidates = rescore(model, candidates, partial(find_objects, scene=scene, budget=budget))
     hypotheses = merge_views(candidates, matches.target_points, views)

@@ -14,7 +14,8 @@ class Budget:
     enlargement: float  # the most that a small photo is enlarged by
     features: int  # at `side`
     probes: int  # leaves of the tree searched for each feature
-    candidates: int  # weak poses verified; strong ones always are
+    lowest_peak: float  # of the votes, that is worth a pose
+    candidates: int  # weak poses verified for one object; strong ones always are
     when_crowded: "Budget | None" = None  # for a second search of a photo with several small finds
 
     def plan(self, long_side: int) -> tuple[float, int]:
@@ -27,11 +28,22 @@ class Budget:
         return side, round(self.features * max(side / self.side, 1) ** 2)
 
 
-_THOROUGH = Budget(side=1400, largest_side=2048, enlargement=2.5, features=6000, probes=4, candidates=100)
+_THOROUGH = Budget(
+    side=1400, largest_side=2048, enlargement=2.5, features=6000, probes=8, lowest_peak=1.5, candidates=100
+)
 BUDGETS = {
-    Effort.FAST: Budget(side=560, largest_side=640, enlargement=1, features=900, probes=2, candidates=12),
+    Effort.FAST: Budget(
+        side=560, largest_side=640, enlargement=1, features=900, probes=3, lowest_peak=2.5, candidates=12
+    ),
     Effort.NORMAL: Budget(
-        side=800, largest_side=1024, enlargement=1.5, features=2200, probes=3, candidates=30, when_crowded=_THOROUGH
+        side=800,
+        largest_side=1024,
+        enlargement=1.5,
+        features=2200,
+        probes=6,
+        lowest_peak=1.5,
+        candidates=30,
+        when_crowded=_THOROUGH,
     ),
     Effort.THOROUGH: _THOROUGH,
 }

@@ -53,6 +53,7 @@ WEIGHTS = QuickTerms(
     artwork_edges=20.22,
 )
 _LEAST_LOGIT = -3.0
+_LEAST_UNREFINED_LOGIT = -8.0  # refining a pose seldom gains more than the difference
 _LEAST_SUPPORT = 3e-4
 _SAME_PLACE = 0.25  # of two boxes together
 _VIEWS_A_PLACE, _CANDIDATES_A_PLACE = 3, 10  # of one object, and of all
@@ -63,6 +64,11 @@ class Shortlist(NamedTuple):
     evidence: np.ndarray  # float64 (candidates, len(QuickTerms))
     chosen: np.ndarray  # int (n,): candidates, the likeliest first
     support: np.ndarray  # float64 (n,): the log odds that the object's other references give for the same place
+
+
+def are_promising(candidates: Candidates, seen: PhotometricEvidence, views: Views, sizes: np.ndarray) -> np.ndarray:
+    """Which candidates could pass once their poses are refined."""
+    return _quick_evidence(candidates, seen, sizes, views.artwork) @ np.array(WEIGHTS) >= _LEAST_UNREFINED_LOGIT
 
 
 def screen(

@@ -8,6 +8,7 @@ import numpy as np
 from odd_core.detection.candidates import Candidates
 from odd_core.detection.palette import place_by_colour
 from odd_core.detection.refinement import centred_grid, paired_grays, refine_pose
+from odd_core.detection.scene import Scene
 from odd_core.detection.templates import COLOUR, FINE, Template, template_of, warp_colours
 from odd_core.features.colour import Colours
 from odd_core.features.pyramid import Pyramid
@@ -35,24 +36,47 @@ class PhotometricEvidence(NamedTuple):
     contrast: np.ndarray  # how much the object's colours stand out from the surroundings
 
 
+def verify(scene: Scene, templates: Template, candidates: Candidates) -> PhotometricEvidence:
+    """The evidence for each pose as the matches give it."""
+    count = len(candidates.views)
+    seen = PhotometricEvidence(candidates.poses.copy(), candidates.poses.copy(), *np.zeros((6, count)))
+    _measure(scene.pyramid, scene.colours, templates, candidates, np.arange(count), False, seen)
+    return seen
+
+
+def refine(
+    scene: Scene, templates: Template, candidates: Candidates, seen: PhotometricEvidence, promising: np.ndarray
+) -> PhotometricEvidence:
+    """Align the promising poses that rest on few matches on the pixels, and keep those that then fit better."""
+    refined = PhotometricEvidence(*map(np.copy, seen))
+    chosen = np.flatnonzero(promising & (candidates.places < _FIRM))
+    _measure(scene.pyramid, scene.colours, templates, candidates, chosen, True, refined)
+    return refined
+
+
 @kernel
-def verify(pyramid: Pyramid, colours: Colours, templates: Template, candidates: Candidates) -> PhotometricEvidence:
-    poses, placements = candidates.poses.copy(), candidates.poses.copy()
-    corners, edges, visible, pattern, hue, contrast = np.zeros((6, len(poses)))
-    for i, view in enumerate(candidates.views):
-        template, support = template_of(templates, view), candidates.supports[i]
-        window = centred_grid(template, FINE, support)[2]
-        corners[i], edges[i], visible[i] = _compare_gradients(pyramid, template, poses[i], window)
-        if candidates.places[i] < _FIRM:
-            refined = refine_pose(pyramid, template, poses[i], support)
-            measures = _compare_gradients(pyramid, template, refined, window)
-            if measures[0] > corners[i]:
-                poses[i], (corners[i], edges[i], visible[i]) = refined, measures
-        placements[i] = poses[i]
+def _measure(
+    pyramid: Pyramid,
+    colours: Colours,
+    templates: Template,
+    candidates: Candidates,
+    chosen: np.ndarray,
+    refining: bool,
+    seen: PhotometricEvidence,
+) -> None:
+    for i in chosen:
+        template, support = template_of(templates, candidates.views[i]), candidates.supports[i]
+        pose = refine_pose(pyramid, template, candidates.poses[i], support) if refining else candidates.poses[i]
+        gradients = _compare_gradients(pyramid, template, pose, centred_grid(template, FINE, support)[2])
+        if refining and gradients[0] <= seen.corners[i]:
+            continue
+        seen.corners[i], seen.edges[i], seen.visible[i] = gradients
+        placement = pose
         if colours.colourful and template.colourful[0]:
-            pattern[i], hue[i] = _compare_colours(colours, template, poses[i], support)
-            placements[i], contrast[i] = place_by_colour(colours, template, poses[i], support)
-    return PhotometricEvidence(poses, placements, corners, edges, visible, pattern, hue, contrast)
+            seen.pattern[i], seen.hue[i] = _compare_colours(colours, template, pose, support)
+            placement, seen.contrast[i] = place_by_colour(colours, template, pose, support)
+        for at in np.ndindex(3, 3):
+            seen.poses[i][at], seen.placements[i][at] = pose[at], placement[at]
 
 
 @kernel

@@ -3,18 +3,29 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from odd_core.kernels import kernel
-from odd_core.simd import LANES
-from odd_core.vocabulary.blocks import nearest_in_blocks, pack_blocks, unpack_blocks
+from odd_core.simd import LANES, block_distances
+from odd_core.vocabulary.blocks import pack_blocks, unpack_blocks
 from odd_core.vocabulary.projection import DIMENSIONS
 from odd_core.vocabulary.tree import VocabularyTree
 
 LEAF_SIZE = 128
-_MOST_BLOCKS = 128  # read for one query, so that a leaf full of identical codes cannot slow it
+_MOST_BLOCKS = 128  # read of one leaf, so that identical codes cannot slow a search
 _BLOCKS_AT_ONCE = 256
+_EMPTIEST = 1 / 4  # emptier leaves get no more probes
+_ANY_DISTANCE = 4096  # farther than any two int8 codes
+
+
+class Neighbours(NamedTuple):
+    """Those of query `i` lie at starts[i] : starts[i + 1], nearest first."""
+
+    starts: np.ndarray  # int32 (queries + 1,)
+    members: np.ndarray  # int32 (n,)
+    distances: np.ndarray  # float32 (n,)
 
 
 @dataclass(frozen=True)
@@ -43,9 +54,23 @@ class NeighbourIndex:
         return cls(tree, blocks, starts, members)
 
     def search(self, codes: np.ndarray, k: int, probes: int) -> tuple[np.ndarray, np.ndarray]:
-        """The `k` nearest in `probes` leaves: int32 (n, k) indices, -1 where they run out, and float32 distances."""
-        codes = np.ascontiguousarray(codes)
-        return _search(self.blocks, self.starts, self.members, codes, self.tree.lookup(codes, probes), k)
+        """The `k` nearest: int32 (n, k) indices and float32 distances, which are -1 and infinite where they run out.
+
+        It reads `probes` leaves, or more if they are far from full.
+        """
+        fullness = len(self.members) / (LEAF_SIZE * self.tree.words)
+        words = self.tree.lookup(codes, probes * round(1 / min(max(fullness, _EMPTIEST), 1)))
+        near = self.within(codes, words, np.full(len(codes), _ANY_DISTANCE, np.float32), k)
+        indices, distances = np.full((len(codes), k), -1, np.int32), np.full((len(codes), k), np.inf, np.float32)
+        found = np.arange(k) < np.diff(near.starts)[:, None]
+        indices[found], distances[found] = near.members, near.distances
+        return indices, distances
+
+    def within(self, codes: np.ndarray, words: np.ndarray, radii: np.ndarray, most: int) -> Neighbours:
+        """For each code, up to `most` that lie within its radius, in the leaves that its row of `words` names."""
+        by_word = words.ravel().argsort().astype(np.int32)
+        bounds = np.square(radii).astype(np.int32)
+        return _within(self.blocks, self.starts, self.members, codes.astype(np.int16), words, by_word, bounds, most)
 
     def codes(self, which: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The codes that the index was built from."""
@@ -82,22 +107,42 @@ def _lay_out(words: np.ndarray, leaves: int) -> tuple[np.ndarray, np.ndarray, np
 
 
 @kernel
-def _search(
-    blocks: np.ndarray, starts: np.ndarray, members: np.ndarray, codes: np.ndarray, words: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    indices, distances = np.full((len(codes), k), -1, np.int32), np.zeros((len(codes), k), np.float32)
-    wanted, scratch = np.empty(_MOST_BLOCKS, np.int32), np.empty((3, _MOST_BLOCKS * LANES), np.int32)
-    query, nearest = np.empty(codes.shape[1], np.int16), np.empty(k, np.int64)
-    for i in range(len(codes)):
-        for dimension in range(len(query)):
-            query[dimension] = codes[i, dimension]
-        count = 0
-        for word in words[i]:
-            if word >= 0:
-                for block in range(starts[word], min(starts[word + 1], starts[word] + _MOST_BLOCKS - count)):
-                    wanted[count] = block
-                    count += 1
-        for rank in range(nearest_in_blocks(blocks, wanted[:count], query, scratch, nearest)):
-            indices[i, rank] = members[nearest[rank] & 0xFFFFFFFF]
-            distances[i, rank] = np.sqrt(np.float32(nearest[rank] >> 32))
-    return indices, distances
+def _within(
+    blocks: np.ndarray,
+    starts: np.ndarray,
+    members: np.ndarray,
+    queries: np.ndarray,
+    words: np.ndarray,
+    by_word: np.ndarray,
+    bounds: np.ndarray,
+    most: int,
+) -> Neighbours:
+    """Leaf by leaf, so that each is read from memory once. A full list lowers its squared radius in `bounds`."""
+    nearest, counts = np.empty((most, len(queries)), np.int64), np.zeros(len(queries), np.int32)
+    distances = np.empty(LANES, np.int32)
+    for probe in by_word:
+        i, word = probe // words.shape[1], words.flat[probe]
+        query, end = queries[i], min(starts[word + 1], starts[word] + _MOST_BLOCKS) if word >= 0 else 0
+        for block in range(starts[word], end):
+            if block_distances(blocks, block, query, distances, 0) >= bounds[i]:
+                continue
+            for lane in range(LANES):
+                if distances[lane] < bounds[i] and members[block * LANES + lane] >= 0:
+                    entry, at = (
+                        np.int64(distances[lane]) << 32 | members[block * LANES + lane],
+                        min(counts[i], most - 1),
+                    )
+                    while at and nearest[at - 1, i] > entry:
+                        nearest[at, i] = nearest[at - 1, i]
+                        at -= 1
+                    nearest[at, i], counts[i] = entry, min(counts[i] + 1, most)
+                    bounds[i] = nearest[-1, i] >> 32 if counts[i] == most else bounds[i]
+
+    total = counts.sum()
+    near = Neighbours(np.zeros(len(queries) + 1, np.int32), np.empty(total, np.int32), np.empty(total, np.float32))
+    for i, count in enumerate(counts):
+        near.starts[i + 1] = near.starts[i] + count
+        for rank in range(count):
+            near.members[near.starts[i] + rank] = nearest[rank, i] & 0xFFFFFFFF
+            near.distances[near.starts[i] + rank] = np.sqrt(np.float32(nearest[rank, i] >> 32))
+    return near

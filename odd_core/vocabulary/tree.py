@@ -67,6 +67,10 @@ class VocabularyTree:
 
     def lookup(self, codes: np.ndarray, probes: int = 1) -> np.ndarray:
         """int32 (n, probes): the nearest words that a beam of that width finds, nearest first; -1 if they run out."""
+        return self.nearest(codes, probes)[0]
+
+    def nearest(self, codes: np.ndarray, probes: int) -> tuple[np.ndarray, np.ndarray]:
+        """The words that `lookup` gives, and the float32 distances to their centres."""
         return _descend(self.centres, self.children, self.word_of, np.ascontiguousarray(codes), probes)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -81,8 +85,8 @@ class VocabularyTree:
 @kernel
 def _descend(
     centres: np.ndarray, children: np.ndarray, word_of: np.ndarray, codes: np.ndarray, probes: int
-) -> np.ndarray:
-    words = np.full((len(codes), probes), -1, np.int32)
+) -> tuple[np.ndarray, np.ndarray]:
+    words, distances = np.full((len(codes), probes), -1, np.int32), np.zeros((len(codes), probes), np.float32)
     wanted = np.empty(probes * BRANCHES // LANES, np.int32)
     query, scratch = np.empty(codes.shape[1], np.int16), np.empty((3, probes * BRANCHES), np.int32)
     beam, leaves = np.empty(probes, np.int64), np.empty(probes, np.int64)
@@ -107,4 +111,5 @@ def _descend(
         for rank in range(probes):
             if leaves[rank] != none:
                 words[i, rank] = word_of[leaves[rank] & _SLOT]
-    return words
+                distances[i, rank] = np.sqrt(np.float32(leaves[rank] >> 32))
+    return words, distances

@@ -10,6 +10,6 @@ _NEIGHBOURS = 12
 def nearest_nodes(model: Model, codes: np.ndarray, probes: int) -> tuple[np.ndarray, np.ndarray]:
     """Return (n, k) nodes, nearest first, and their distances, which are infinite where the nodes run out."""
     nodes, distances = model.index.search(codes, _NEIGHBOURS, probes)
-    distances[(nodes < 0) | model.views.derived[model.nodes.views[nodes]]] = np.inf
+    distances[model.views.derived[model.nodes.views[nodes]]] = np.inf
     order = distances.argsort(axis=1, kind="stable")
     return np.take_along_axis(nodes, order, 1), np.take_along_axis(distances, order, 1)

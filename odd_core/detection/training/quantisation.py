@@ -12,11 +12,11 @@ from odd_core.detection.templates import Template
 from odd_core.detection.training.sample import Sample, Source
 from odd_core.detection.types import Reference
 from odd_core.io.arrays import pack, unpack
+from odd_core.vocabulary.generic import generic_projection, generic_tree
 from odd_core.vocabulary.neighbours import LEAF_SIZE
 from odd_core.vocabulary.projection import Projection
 from odd_core.vocabulary.tree import VocabularyTree
 
-_PROJECTION_SAMPLE = 100_000
 # What a large model's nodes are rounded to, so that they compress to less.
 _CODE_STEP = 3  # squared distances to neighbours grow by under 1%
 _POINT_STEP = 1 / 16  # of a pixel
@@ -33,16 +33,16 @@ class Vocabulary:
     def fit(
         cls, sample: Sample[Source], read: Callable[[Sequence[Source]], Iterable[DescribedReference]]
     ) -> "Vocabulary":
-        """`read` gives the references at some sources, in order. None is held for longer than it is used."""
-        chosen = sample.chosen
+        """The generic vocabulary, but with a tree of its own for a model that is too large for that.
 
-        def descriptors() -> Iterable[np.ndarray]:
-            return (view.features.descriptors for d in read([entry.source for entry in chosen]) for view in d.views)
-
-        stride = 1 + sum(sum(entry.features) for entry in chosen) // _PROJECTION_SAMPLE
-        projection = Projection.fit(np.concatenate([own[::stride].copy() for own in descriptors()]))
-        codes = np.concatenate([projection.apply(own) for own in descriptors()])
-        tree = VocabularyTree.fit(codes, len(codes) * sample.pictures // len(chosen) // LEAF_SIZE)
+        `read` gives the references at some sources, in order. None is held for longer than it is used.
+        """
+        chosen, projection = sample.chosen, generic_projection()
+        nodes = sum(sum(entry.features) for entry in chosen) * sample.pictures // len(chosen)
+        if not (tree := generic_tree(nodes)):
+            views = (view for described in read([entry.source for entry in chosen]) for view in described.views)
+            codes = np.concatenate([projection.apply(view.features.descriptors) for view in views])
+            tree = VocabularyTree.fit(codes, nodes // LEAF_SIZE)
         return cls(projection, tree, rounds=len(chosen) < sample.pictures)
 
     def quantise(self, described: DescribedReference) -> "QuantisedReference":
