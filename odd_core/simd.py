@@ -17,8 +17,8 @@ intrinsic: Any = extending.intrinsic  # its own type would have callers pass the
 _INT16, _INT32 = ir.IntType(16), ir.IntType(32)
 
 
-def _lane_numbers(numbers: list[int]) -> ir.Constant:
-    return ir.Constant(ir.VectorType(_INT32, len(numbers)), numbers)
+def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes))
 
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, to: ir.Type) -> Any:
@@ -26,13 +26,13 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, to: 
     return builder.bitcast(builder.gep(data, [index]), to.as_pointer())
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    vector = builder.insert_element(ir.VectorType(value.type, LANES)(ir.Undefined), value, _INT32(0))
-    return builder.shuffle_vector(vector, vector, _lane_numbers([0] * LANES))
+def _splat(builder: Any, value: Any, count: int = LANES) -> Any:
+    vector = builder.insert_element(ir.VectorType(value.type, count)(ir.Undefined), value, _INT32(0))
+    return _pick(builder, vector, [0] * count)
 
 
 def _even_and_odd(builder: Any, vector: Any) -> list[Any]:
-    return [builder.shuffle_vector(vector, vector, _lane_numbers([*range(first, 2 * LANES, 2)])) for first in (0, 1)]
+    return [_pick(builder, vector, [*range(first, 2 * LANES, 2)]) for first in (0, 1)]
 
 
 @intrinsic
@@ -42,17 +42,44 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
-def add_scaled(_: Any, target: Any, at: Any, source: Any, start: Any, factor: Any) -> Any:
-    """target.flat[at : at + LANES] += factor * source.flat[start : start + LANES], in float32."""
+def pool_histograms(_: Any, shares: Any, steps: Any, magnitudes: Any, cells: Any, out: Any) -> Any:
+    """SIFT's histograms, summed in registers: adding to them in memory would wait for each store in turn.
+
+    out[d, v, u] is the sum over y and x of cells[y, v] cells[x, u] magnitudes[y, x] shares[steps[y, x], d].
+    `shares` is float32 (n, 8) and `cells` (side, 4). `steps` is uint32; it and `magnitudes` are flat, and lack the
+    first and the last row.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        floats = ir.VectorType(ir.FloatType(), LANES)
-        total = _pointer(context, builder, signature.args[0], values[0], values[1], floats)
-        term = builder.load(_pointer(context, builder, signature.args[2], values[2], values[3], floats), align=4)
-        term = builder.fmul(term, _splat(builder, values[4]), flags=["fast"])
-        builder.store(builder.fadd(builder.load(total, align=4), term, flags=["fast"]), total, align=4)
+        def load(argument: int, index: Any, count: int = 0) -> Any:
+            kind = signature.args[argument]
+            element = context.get_data_type(kind.dtype)
+            wanted = ir.VectorType(element, count) if count else element
+            return builder.load(_pointer(context, builder, kind, values[argument], index, wanted), align=4)
 
-    return types.void(target, types.intp, source, types.intp, types.float32), generate
+        def add_outer_product(total: Any, position: Any, vector: Any) -> None:
+            """total[c, :] += cells[position, c] * vector"""
+            weights, count = load(3, builder.mul(position, side.type(4)), 4), vector.type.count
+            left = _pick(builder, weights, [lane // count for lane in range(4 * count)])
+            product = builder.fmul(left, _pick(builder, vector, [*range(count)] * 4), flags=["fast"])
+            builder.store(builder.fadd(builder.load(total), product, flags=["fast"]), total)
+
+        def zeros(count: int) -> Any:
+            return cgutils.alloca_once_value(builder, ir.VectorType(ir.FloatType(), count)([0] * count))
+
+        side = builder.extract_value(context.make_array(signature.args[3])(context, builder, values[3]).shape, 0)
+        one, patch = side.type(1), zeros(128)
+        with cgutils.for_range_slice(builder, one, builder.sub(side, one), one) as (y, _):
+            row = zeros(32)
+            with cgutils.for_range_slice(builder, one, builder.sub(side, one), one) as (x, _):
+                at = builder.add(builder.mul(builder.sub(y, one), side), x)
+                own = load(0, builder.mul(builder.zext(load(1, at), side.type), side.type(8)), 8)
+                add_outer_product(row, x, builder.fmul(own, _splat(builder, load(2, at), 8), flags=["fast"]))
+            add_outer_product(patch, y, builder.load(row))
+        bins = _pick(builder, builder.load(patch), [lane % 16 * 8 + lane // 16 for lane in range(128)])
+        builder.store(bins, _pointer(context, builder, signature.args[4], values[4], side.type(0), bins.type), align=4)
+
+    return types.void(shares, steps, magnitudes, cells, out), generate
 
 
 @intrinsic

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from odd_core.features.patches import gradient_window, patch_grid, polar_gradients, sample_patch
+from odd_core.features.patches import patch_grid, polar_gradients, sample_patch
 from odd_core.features.pyramid import Pyramid
 from odd_core.kernels import kernel
-from odd_core.simd import add_scaled
+from odd_core.simd import pool_histograms
 
 DIRECTIONS, CELLS = 8, 4  # a descriptor is (DIRECTIONS, CELLS down, CELLS across), flattened
 SIZE = DIRECTIONS * CELLS * CELLS
@@ -15,19 +15,25 @@ LENGTH = 512
 RADIUS = 8.0  # in sigmas
 _SIDE = 20
 _GRID = patch_grid(_SIDE, RADIUS)
+_GRADIENTS = _SIDE * (_SIDE - 2)
+_STEPS = 256  # in a turn
 _CLIP = np.float32(0.2)  # Lowe's cap on one bin, against the glare of a single edge
 
 
 def _cell_weights() -> np.ndarray:
-    """float32 (gradients, 16): what each gradient of a patch gives to each cell."""
-    cell = 2 * RADIUS / (CELLS + 0.7)
+    """float32 (_SIDE, CELLS): what a row or a column of a patch gives to each cell, under a Gaussian window."""
+    cell, places = 2 * RADIUS / (CELLS + 0.7), _GRID[0, :_SIDE, None]
     centres = (np.arange(CELLS) - (CELLS - 1) / 2) * cell
-    across, down = (np.maximum(1 - abs(axis[_SIDE:-_SIDE, None] - centres) / cell, 0) for axis in _GRID)
-    weights = gradient_window(_GRID, sigma=RADIUS)[:, None, None] * down[:, :, None] * across[:, None, :]
-    return weights.reshape(-1, CELLS * CELLS).astype(np.float32)
+    return (np.exp(-0.5 * (places / RADIUS) ** 2) * np.maximum(1 - abs(places - centres) / cell, 0)).astype(np.float32)
 
 
-_WEIGHTS = _cell_weights()
+def _direction_shares() -> np.ndarray:
+    """float32 (_STEPS + 1, DIRECTIONS): how a gradient is shared between its two nearest directions."""
+    offsets = np.linspace(0, DIRECTIONS, _STEPS + 1)[:, None] - np.arange(DIRECTIONS)
+    return np.maximum(1 - abs((offsets + 1) % DIRECTIONS - 1), 0).astype(np.float32)
+
+
+_WEIGHTS, _SHARES = _cell_weights(), _direction_shares()
 
 
 @kernel
@@ -35,8 +41,8 @@ def describe(pyramid: Pyramid, points: np.ndarray, frames: np.ndarray) -> np.nda
     """uint8 (n, SIZE) descriptors of length LENGTH."""
     descriptors = np.empty((len(points), SIZE), np.uint8)
     patch, scratch = np.empty(_SIDE * _SIDE, np.float32), np.empty((3, _SIDE * _SIDE), np.float32)
-    magnitudes, turns = np.empty(len(_WEIGHTS), np.float32), np.empty(len(_WEIGHTS), np.float32)
-    bins = np.empty(SIZE + 2 * CELLS * CELLS, np.float32)  # two more directions, which wrap round
+    magnitudes, turns = np.empty(_GRADIENTS, np.float32), np.empty(_GRADIENTS, np.float32)
+    steps, bins = np.empty(_GRADIENTS, np.uint32), np.empty(SIZE, np.float32)
     for i in range(len(points)):
         frame = (
             np.float64(frames[i, 0, 0]),
@@ -46,22 +52,11 @@ def describe(pyramid: Pyramid, points: np.ndarray, frames: np.ndarray) -> np.nda
         )
         sample_patch(pyramid, points[i, 0], points[i, 1], frame, _GRID, scratch, patch)
         polar_gradients(patch, _SIDE, magnitudes, turns)
-        _accumulate(magnitudes, turns, bins)
+        for at in range(_GRADIENTS):
+            steps[at] = min(np.uint32(np.int32(turns[at] * np.float32(_STEPS) + np.float32(0.5))), np.uint32(_STEPS))
+        pool_histograms(_SHARES, steps, magnitudes, _WEIGHTS, bins)
         _normalise(bins, descriptors[i])
     return descriptors
-
-
-@kernel
-def _accumulate(magnitudes: np.ndarray, turns: np.ndarray, bins: np.ndarray) -> None:
-    cells = CELLS * CELLS
-    bins[:] = 0
-    for i in range(len(_WEIGHTS)):
-        position = turns[i] * np.float32(DIRECTIONS)
-        direction = np.int32(position)
-        upper = (position - np.float32(direction)) * magnitudes[i]
-        add_scaled(bins, direction * cells, _WEIGHTS, i * cells, magnitudes[i] - upper)
-        add_scaled(bins, (direction + 1) * cells, _WEIGHTS, i * cells, upper)
-    add_scaled(bins, 0, bins, SIZE, 1)
 
 
 @kernel

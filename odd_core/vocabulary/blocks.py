@@ -6,6 +6,7 @@ from odd_core.kernels import kernel
 from odd_core.simd import LANES, block_distances
 
 _FAR = 127  # fills unused lanes: a code under 300 long, as ours are, is nearer to any other than to this
+_LAST_KEY = np.uint32(0xFFFFFFFF)
 
 
 @kernel
@@ -30,29 +31,21 @@ def nearest_in_blocks(
 ) -> int:
     """Write the nearest codes in `blocks[wanted]` to `out`, in order, each as (squared distance << 32) | slot.
 
-    `scratch` is int32 (3, LANES * len(wanted)) at least. Returns how many were written, unused lanes included.
+    `scratch` is int32 (2, LANES * len(wanted)) at least. Returns how many were written, unused lanes included.
     """
-    distances, minima, near = scratch[0], scratch[1], scratch[2]
+    distances, keys, count = scratch[0], scratch[1].view(np.uint32), LANES * len(wanted)
     for i in range(len(wanted)):
-        minima[i] = block_distances(blocks, wanted[i], query, distances, i * LANES)
-
-    # The k-th smallest minimum bounds the k-th distance, so that little is left to sort, and few branches to miss.
-    bound = np.int32(np.iinfo(np.int32).max)
-    for i in range(len(wanted)):
-        within = np.int32(0)
-        for j in range(len(wanted)):
-            within = np.int32(within + (minima[j] <= minima[i]))
-        bound = min(bound, minima[i]) if within >= len(out) else bound
-    count = np.uintp(0)
-    for i in range(len(wanted)):
-        if minima[i] <= bound:
-            for lane in range(LANES):
-                near[count] = i * LANES + lane
-                count += np.uintp(distances[np.uintp(i * LANES + lane)] <= bound)
-
-    out[:] = np.iinfo(np.int64).max
-    for at in near[:count]:
-        entry = (np.int64(distances[at]) << 32) | (wanted[at // LANES] * LANES + at % LANES)
-        for rank in range(len(out)):
-            out[rank], entry = min(out[rank], entry), max(out[rank], entry)
-    return min(len(near[:count]), len(out))
+        block_distances(blocks, wanted[i], query, distances, i * LANES)
+    places = np.uint32(count)
+    farthest = np.int32(_LAST_KEY // places - 1)
+    for at in range(count):
+        keys[at] = np.uint32(min(distances[at], farthest)) * places + np.uint32(at)
+    # A pass for each rank has no branch to miss. Keys that are taken already wrap round to the largest numbers.
+    floor = np.uint32(0)
+    for rank in range(min(count, len(out))):
+        least = _LAST_KEY
+        for at in range(count):
+            least = min(least, np.uint32(keys[at] - floor))
+        at, floor = np.uint32(floor + least) % places, np.uint32(floor + least + np.uint32(1))
+        out[rank] = np.int64(distances[at]) << 32 | wanted[at // LANES] * LANES + at % LANES
+    return min(count, len(out))

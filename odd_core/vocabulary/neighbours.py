@@ -118,31 +118,31 @@ def _within(
     most: int,
 ) -> Neighbours:
     """Leaf by leaf, so that each is read from memory once. A full list lowers its squared radius in `bounds`."""
-    nearest, counts = np.empty((most, len(queries)), np.int64), np.zeros(len(queries), np.int32)
-    distances = np.empty(LANES, np.int32)
+    nearest, counts = np.empty((len(queries), most), np.int64), np.zeros(len(queries), np.int32)
+    distances, hits = np.empty(_MOST_BLOCKS * LANES, np.int32), np.empty(_MOST_BLOCKS * LANES + 1, np.int32)
     for probe in by_word:
-        i, word = probe // words.shape[1], words.flat[probe]
-        query, end = queries[i], min(starts[word + 1], starts[word] + _MOST_BLOCKS) if word >= 0 else 0
-        for block in range(starts[word], end):
-            if block_distances(blocks, block, query, distances, 0) >= bounds[i]:
-                continue
-            for lane in range(LANES):
-                if distances[lane] < bounds[i] and members[block * LANES + lane] >= 0:
-                    entry, at = (
-                        np.int64(distances[lane]) << 32 | members[block * LANES + lane],
-                        min(counts[i], most - 1),
-                    )
-                    while at and nearest[at - 1, i] > entry:
-                        nearest[at, i] = nearest[at - 1, i]
-                        at -= 1
-                    nearest[at, i], counts[i] = entry, min(counts[i] + 1, most)
-                    bounds[i] = nearest[-1, i] >> 32 if counts[i] == most else bounds[i]
+        i, word, found = np.uint32(probe) // np.uint32(words.shape[1]), words.flat[probe], 0
+        query, first = queries[i], starts[word]
+        for block in range(min(starts[word + 1] - first, _MOST_BLOCKS) if word >= 0 else 0):
+            if block_distances(blocks, first + block, query, distances, block * LANES) < bounds[i]:
+                for at in range(block * LANES, (block + 1) * LANES):
+                    hits[found] = at
+                    found += distances[at] < bounds[i]
+        for hit in range(found):
+            member, distance = members[first * LANES + hits[hit]], distances[hits[hit]]
+            if member >= 0 and distance < bounds[i]:
+                entry, at = np.int64(distance) << 32 | member, min(counts[i], most - 1)
+                while at and nearest[i, at - 1] > entry:
+                    nearest[i, at] = nearest[i, at - 1]
+                    at -= 1
+                nearest[i, at], counts[i] = entry, min(counts[i] + 1, most)
+                bounds[i] = nearest[i, -1] >> 32 if counts[i] == most else bounds[i]
 
     total = counts.sum()
     near = Neighbours(np.zeros(len(queries) + 1, np.int32), np.empty(total, np.int32), np.empty(total, np.float32))
     for i, count in enumerate(counts):
         near.starts[i + 1] = near.starts[i] + count
         for rank in range(count):
-            near.members[near.starts[i] + rank] = nearest[rank, i] & 0xFFFFFFFF
-            near.distances[near.starts[i] + rank] = np.sqrt(np.float32(nearest[rank, i] >> 32))
+            near.members[near.starts[i] + rank] = nearest[i, rank] & 0xFFFFFFFF
+            near.distances[near.starts[i] + rank] = np.sqrt(np.float32(nearest[i, rank] >> 32))
     return near

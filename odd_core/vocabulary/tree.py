@@ -88,7 +88,7 @@ def _descend(
 ) -> tuple[np.ndarray, np.ndarray]:
     words, distances = np.full((len(codes), probes), -1, np.int32), np.zeros((len(codes), probes), np.float32)
     wanted = np.empty(probes * BRANCHES // LANES, np.int32)
-    query, scratch = np.empty(codes.shape[1], np.int16), np.empty((3, probes * BRANCHES), np.int32)
+    query, scratch = np.empty(codes.shape[1], np.int16), np.empty((2, probes * BRANCHES), np.int32)
     beam, leaves = np.empty(probes, np.int64), np.empty(probes, np.int64)
     none = np.iinfo(np.int64).max
     for i in range(len(codes)):

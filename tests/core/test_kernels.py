@@ -8,15 +8,15 @@ import pytest
 
 from odd_core import kernels
 from odd_core.kernels import kernel
-from odd_core.simd import LANES, add_scaled, block_distances, interpolate
+from odd_core.simd import LANES, block_distances, interpolate, pool_histograms
 from odd_core.vocabulary.blocks import pack_blocks
 
 rng = np.random.default_rng(0)
 
 
 @kernel
-def call_add_scaled(target, source):
-    add_scaled(target, 3, source, 5, 2.5)
+def call_pool_histograms(shares, steps, magnitudes, cells, out):
+    pool_histograms(shares, steps, magnitudes, cells, out)
 
 
 @kernel
@@ -29,12 +29,12 @@ def call_block_distances(blocks, query, out):
     return block_distances(blocks, 1, query, out, 0)
 
 
-def test_add_scaled_touches_only_its_lanes():
-    target, source = rng.random((2, 40), np.float32)
-    expected = target.copy()
-    expected[3 : 3 + LANES] += 2.5 * source[5 : 5 + LANES]
-    call_add_scaled(target, source)
-    np.testing.assert_allclose(target, expected, rtol=1e-6)
+def test_pool_histograms_sums_over_all_but_the_border():
+    shares, magnitudes, cells = (rng.random(shape, np.float32) for shape in ((9, 8), (5, 7), (7, 4)))
+    steps, out = rng.integers(9, size=(5, 7), dtype=np.uint32), np.empty((8, 4, 4), np.float32)
+    call_pool_histograms(shares, steps, magnitudes, cells, out)
+    expected = np.einsum("yv,xu,yx,yxd->dvu", cells[1:-1], cells[1:-1], magnitudes[:, 1:-1], shares[steps[:, 1:-1]])
+    np.testing.assert_allclose(out, expected, rtol=1e-5)
 
 
 def test_interpolate_is_exact_on_a_plane():

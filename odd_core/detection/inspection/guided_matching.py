@@ -128,7 +128,7 @@ def _nearest_marked(codes: np.ndarray, marks: np.ndarray, code: np.ndarray) -> t
 
 @kernel
 def _chance_distance(code: np.ndarray, sample: np.ndarray) -> float:
-    blocks, scratch = np.arange(len(sample)).astype(np.int32), np.empty((3, _SAMPLE), np.int32)
+    blocks, scratch = np.arange(len(sample)).astype(np.int32), np.empty((2, _SAMPLE), np.int32)
     nearest = np.empty(_CHANCE_RANK, np.int64)
     nearest_in_blocks(sample, blocks, code.astype(np.int16), scratch, nearest)
     return math.sqrt(nearest[-1] >> 32) + 1

@@ -70,6 +70,16 @@ def test_renaming_objects_changes_no_score():
     assert scores[0] == scores[1] != []
 
 
+def test_adding_unrelated_objects_changes_no_score():
+    photos = [scene(seed, texture(1)[:side, :side])[0] for seed, side in enumerate((70, 90, 110, 130))]
+    detectors = (Detector(train_model({f"{n}": texture(n) for n in range(1, end)})) for end in (2, 12))
+    alone, among = (
+        [each.score for photo in photos for each in detector.examine(photo).detections if each.object == "1"]
+        for detector in detectors
+    )
+    assert alone == among and min(alone) < 0.99
+
+
 def test_a_crowded_shelf_is_searched_again_and_a_photo_of_nothing_is_not():
     packs = {f"pack{seed}": texture(seed, 200, 280) for seed in range(8)}
     detector, shelf = Detector(train_model(packs)), background(0, 3600, 1700)

@@ -58,9 +58,8 @@ def test_each_copy_raises_a_peak_that_grows_into_its_pose(seed):
     poses = pose(100, 300, 70 * seed, 0.8), pose(600, 500, 20 - 45 * seed, 1.3), pose(450, 80, 0, 0.4)
     matches = matches_of(*planted(seed, *poses))
     votes = cast_votes(matches, vote_weights(matches), SIZES)
-    found = fit_candidates(
-        matches, votes, find_peaks(votes, matches.views), SIZES, np.zeros(len(matches.views), bool), 5
-    )
+    seeds, on_backdrop = find_peaks(votes, matches.views).seeds, np.zeros(len(matches.views), bool)
+    found = fit_candidates(matches, votes, seeds, SIZES, np.zeros(1, np.int32), on_backdrop, 5)
     strong = np.flatnonzero(found.weights > 20)
     assert sorted(found.inliers()[i][0] // 40 for i in strong) == [0, 1, 2]
     for i in strong:

@@ -15,6 +15,7 @@ from odd_core.detection.training.quantisation import QuantisedReference, Vocabul
 from odd_core.detection.training.sample import Entry, Sample
 from odd_core.detection.types import Reference
 from odd_core.io import disks
+from odd_core.vocabulary import generic
 from tests.pictures import scene, shop_page, texture
 
 FORMAT_1 = Path(__file__).parents[2] / "stored/format-1/model.odd"
@@ -59,6 +60,7 @@ def test_a_small_model_keeps_its_nodes_exactly(described, tmp_path):
 
 
 def test_a_large_model_is_half_its_unpacked_size_and_finds_what_was_not_sampled(described, tmp_path, monkeypatch):
+    monkeypatch.setattr(generic, "WORDS", ())
     monkeypatch.setattr(sample, "FEWEST", 2)
     train(described, []).save(str(tmp_path / "m.odd"))
     model = Model.load(tmp_path / "m.odd")

@@ -33,4 +33,4 @@ def test_descriptors_are_root_sift_of_the_warped_patch():
     turns = [cv2.getRotationMatrix2D((0, 0), degrees, SIGMA)[:, :2] for degrees in rng.uniform(0, 360, 30)]
     frames = (np.array(turns) @ np.diag([1.25, 0.8])).astype(np.float32)
     expected = [root_sift(levels_of(pyramid, 0)[LEVEL], *region) for region in zip(points, frames, strict=True)]
-    np.testing.assert_allclose(sift.describe(pyramid, points, frames), expected, atol=1.5)
+    assert np.linalg.norm(sift.describe(pyramid, points, frames) - expected, axis=1).max() < 0.015 * sift.LENGTH

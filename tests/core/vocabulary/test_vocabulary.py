@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from odd_core.vocabulary.generic import generic_tree
 from odd_core.vocabulary.kmeans import assign, kmeans
 from odd_core.vocabulary.neighbours import LEAF_SIZE, NeighbourIndex
 from odd_core.vocabulary.projection import SCALE, Projection
@@ -49,6 +50,22 @@ def test_probing_every_leaf_is_an_exact_search(count):
     assert (found[:, 0] == distances(queries, stored).argmin(1)).all()
     assert (found[:, count:] == -1).all()
     assert (index.codes() == stored).all()
+
+
+@pytest.mark.parametrize("most", [3, 1000])
+def test_a_range_search_gives_the_nearest_within_each_radius(most):
+    stored, queries, radii = codes(8, 900), codes(9, 40), np.linspace(100, 190, 40, dtype=np.float32).round()
+    index = index_of(stored)
+    near = index.within(queries, index.tree.lookup(queries, index.tree.words), radii, most)
+    for found, own, radius in zip(
+        np.split(near.members, near.starts[1:-1]), distances(queries, stored), radii, strict=True
+    ):
+        assert own[found].tolist() == np.sort(own[own < radius])[:most].tolist()
+
+
+def test_the_generic_tree_is_the_smallest_with_room():
+    assert [round(np.log2(generic_tree(count).words)) for count in (1, 40_000, 50_000, 600_000)] == [8, 8, 10, 12]
+    assert generic_tree(700_000) is None
 
 
 def test_identical_codes_do_not_split_for_ever():
