@@ -7,12 +7,15 @@ import numpy as np
 from odd_core.detection.candidates import Candidates
 from odd_core.detection.inspection import Inspector
 from odd_core.detection.model import Model
+from odd_core.detection.palette import outline_by_colour
 from odd_core.detection.scene import Scene
 from odd_core.detection.scoring import score
 from odd_core.detection.screening import QuickTerms, screen
+from odd_core.detection.templates import Template
 from odd_core.detection.trace import Hypothesis
 from odd_core.detection.types import DEFAULT_MIN_SCORE, LOOK_ALIKE, SCORE_FLOOR
-from odd_core.detection.verification import PhotometricEvidence, outline
+from odd_core.detection.verification import PhotometricEvidence, are_flat, outline
+from odd_core.geometry.homography import project
 from odd_core.geometry.polygons import overlap
 
 _CERTAIN, _MOSTLY = 0.99, 0.6
@@ -24,7 +27,7 @@ def judge(
     """One hypothesis a candidate, in their order. `codes` are those of the scene's features."""
     views, outlines = model.views, outline(candidates, seen, model.views.outlines)
     shortlist = screen(candidates, seen, outlines, views, model.templates.size)
-    objects = views.objects[candidates.views].tolist()
+    objects, flat = views.objects[candidates.views].tolist(), are_flat(candidates, seen)
     inspector, scored, taken = Inspector(scene, codes), {}, list[int]()
     for i, support in zip(shortlist.chosen.tolist(), shortlist.support.tolist(), strict=True):
         quick = QuickTerms(*shortlist.evidence[i].tolist())
@@ -34,10 +37,13 @@ def judge(
             scored[i] = inspection, score(inspection, quick, support)
             if scored[i][1].probability > _CERTAIN:
                 taken.append(i)
-    if scored:
-        poses = seen.poses.copy()
-        poses[list(scored)] = [inspection.pose for inspection, _ in scored.values()]
-        outlines = outline(candidates, seen._replace(poses=poses), views.outlines)
+    for i, (inspection, (probability, _, _)) in scored.items():
+        view = int(candidates.views[i])
+        if flat[i]:
+            outlines[i] = project(inspection.pose, views.outlines[view])
+        elif probability >= SCORE_FLOOR and scene.colours.colourful and inspection.view.colourful:
+            template, corners = Template(*(field[view] for field in model.templates)), views.outlines[view]
+            outlines[i] = outline_by_colour(scene.colours, template, inspection.pose, candidates.supports[i], corners)
 
     fields = objects, candidates.views.tolist(), outlines
     hypotheses = list(map(Hypothesis, *fields, [0.0] * len(outlines), candidates.inliers()))

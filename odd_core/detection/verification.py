@@ -79,19 +79,23 @@ def _measure(
             seen.poses[i][at], seen.placements[i][at] = pose[at], placement[at]
 
 
-@kernel
-def outline(candidates: Candidates, seen: PhotometricEvidence, view_outlines: np.ndarray) -> np.ndarray:
-    """float64 (n, corners, 2): each candidate's outline in the photo.
+def are_flat(candidates: Candidates, seen: PhotometricEvidence) -> np.ndarray:
+    """Where a pose explains little of the picture, the object is taken for a solid that has turned."""
+    return (seen.edges > _FLAT_EDGES) | (candidates.places >= _FLAT_PLACES)
 
-    The pose is right for a flat object. Where it explains little of the picture, the object is taken for a solid that
-    has turned, and is placed by its colours.
-    """
-    outlines = np.empty((len(candidates.views), view_outlines.shape[1], 2))
-    for i, view in enumerate(candidates.views):
-        flat = seen.edges[i] > _FLAT_EDGES or candidates.places[i] >= _FLAT_PLACES
-        pose = seen.poses[i] if flat else seen.placements[i]
-        for corner, (u, v) in enumerate(view_outlines[view]):
-            outlines[i, corner, 0], outlines[i, corner, 1] = transfer(pose, np.float64(u), np.float64(v))[:2]
+
+def outline(candidates: Candidates, seen: PhotometricEvidence, view_outlines: np.ndarray) -> np.ndarray:
+    """float64 (n, corners, 2): each candidate's outline in the photo. A solid is placed by its colours."""
+    poses = np.where(are_flat(candidates, seen)[:, None, None], seen.poses, seen.placements)
+    return _project_each(poses, view_outlines[candidates.views])
+
+
+@kernel
+def _project_each(poses: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    outlines = np.empty(corners.shape)
+    for i in range(len(poses)):
+        for corner, (u, v) in enumerate(corners[i]):
+            outlines[i, corner, 0], outlines[i, corner, 1] = transfer(poses[i], np.float64(u), np.float64(v))[:2]
     return outlines
 
 
