@@ -32,7 +32,6 @@ class Presence(NamedTuple):
     artwork_edges: float
     turned_artwork: float
     uncropped: float
-    backdrop: float
 
 
 class Consistency(NamedTuple):
@@ -79,55 +78,54 @@ Terms = tuple[Presence, Consistency, Completeness]
 # Printed by benchmarks/fit_score.py.
 WEIGHTS: Terms = (
     Presence(
-        constant=-24.57,
-        corners=2.67,
-        fine_corners=3.21,
-        exact_agreement=3.74,
-        matches=1.26,
-        rigidity=3.37,
-        texture=4.22,
-        hue=9.38,
-        resolution=2.73,
-        slant=-1.27,
-        visible=11.02,
-        artwork=1.49,
-        artwork_edges=4.5,
-        turned_artwork=-4.43,
-        uncropped=4.12,
-        backdrop=-12.18,
+        constant=-23.29,
+        corners=2.63,
+        fine_corners=3.6,
+        exact_agreement=3.4,
+        matches=0.37,
+        rigidity=3.57,
+        texture=4.76,
+        hue=8.05,
+        resolution=3.55,
+        slant=-1.28,
+        visible=11.15,
+        artwork=0.54,
+        artwork_edges=6.02,
+        turned_artwork=-3.09,
+        uncropped=1.97,
     ),
     Consistency(
-        constant=1.41,
-        exact_corners=-2.46,
-        coverage=2.47,
-        face=5.28,
+        constant=-0.1,
+        exact_corners=-2.68,
+        coverage=2.74,
+        face=6.76,
         support=0.25,
-        chroma=3.01,
-        other_print=-8.42,
-        other_lettering=-25.02,
-        worst_print=-6.79,
-        lines_only=-12.43,
-        missing_colours=-2.06,
-        recoloured=-10.23,
-        uncropped=-2.15,
-        screening=0.53,
-        colour_variant=-5.83,
+        chroma=3.71,
+        other_print=-9.5,
+        other_lettering=-22.79,
+        worst_print=-7.21,
+        lines_only=-13.35,
+        missing_colours=-2.2,
+        recoloured=-6.95,
+        uncropped=-1.91,
+        screening=0.52,
+        colour_variant=-8.95,
     ),
     Completeness(
-        constant=21.44,
-        features=-3.73,
-        coverage=3.16,
-        agreement=7.72,
-        contrast=2.11,
-        support=0.1,
-        texture=3.16,
-        disagreement=-1.16,
-        other_print=-3.48,
-        worst_difference=-2.36,
-        missing_colours=-8.18,
-        other_hue=-4.59,
-        other_colours=-6.8,
-        backdrop=-4.3,
+        constant=21.07,
+        features=-3.05,
+        coverage=2.14,
+        agreement=6.48,
+        contrast=2.06,
+        support=0.11,
+        texture=2.48,
+        disagreement=-1.69,
+        other_print=-3.42,
+        worst_difference=-1.41,
+        missing_colours=-5.67,
+        other_hue=-4.63,
+        other_colours=-7.01,
+        backdrop=-4.2,
     ),
 )
 _RIGID = 0.7  # the rigidity of a flat copy's matches; one letter matches many others nearby
@@ -160,7 +158,6 @@ def _terms(inspection: Inspection, quick: QuickTerms, support: float) -> Terms:
     guided, printed, colours, view = inspection.guided, inspection.print, inspection.colours, inspection.view
     # A difference says little where the alignment is doubtful, as on a solid seen from another side.
     matches, own_colours = min(max(guided.matches, 0), _MOST_MATCHES), float(not view.any_colour)
-    backdrop = guided.backdrop * (1 - printed.foreground_agreement)
     presence = Presence(
         constant=1,
         corners=quick.corners,
@@ -177,7 +174,6 @@ def _terms(inspection: Inspection, quick: QuickTerms, support: float) -> Terms:
         artwork_edges=quick.artwork_edges,
         turned_artwork=(1 - quick.upright) * quick.artwork,
         uncropped=view.uncropped,
-        backdrop=backdrop,
     )
     consistency = Consistency(
         constant=1,
@@ -210,6 +206,6 @@ def _terms(inspection: Inspection, quick: QuickTerms, support: float) -> Terms:
         missing_colours=colours.missing * printed.best_agreement,
         other_hue=colours.other_hue * own_colours,
         other_colours=colours.changed_between * own_colours,
-        backdrop=backdrop * matches,
+        backdrop=guided.backdrop * (1 - printed.foreground_agreement) * matches,
     )
     return presence, consistency, completeness
