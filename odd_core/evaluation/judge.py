@@ -23,7 +23,7 @@ class Judge:
     truth: Truth
     min_score: float = DEFAULT_MIN_SCORE
     unlisted_is_empty: bool = False
-    detector: tuple[str, str] | None = None  # the model's id and the method; labelled rows by any other are reported
+    detector: tuple[str, str] | None = None  # a model's id and a versioned method; rows by any other are reported
 
     def labelled(self, number: int, rows: Sequence[Row]) -> Tally:
         """Count a label against the rows whose paths it fits. Without a readable one, all that it lists is missed."""
@@ -42,7 +42,7 @@ class Judge:
             else:
                 annotations = tuple(replace(copy, box=None) for copy in annotations)
                 tally.notes.add(("reshaped_photos", label.name))
-        if row and self.detector not in (None, (row.model, row.method)):
+        if row and self.detector not in (None, (row.model, row.versioned_method)):
             tally.notes.add(("stale_photos", label.name))
         self._count(tally, rows[0].photo if rows else label.name, row, number, annotations)
         return tally

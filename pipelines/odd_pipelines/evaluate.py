@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import apache_beam as beam
 
-from odd_core.detection.types import DEFAULT_MIN_SCORE, without_version
+from odd_core.detection.types import DEFAULT_MIN_SCORE
 from odd_core.evaluation.judge import Judge
 from odd_core.evaluation.labels import read_labels
 from odd_core.evaluation.summary import Evaluation
@@ -53,7 +53,7 @@ def _judge(_signal: object, job: EvaluateJob) -> Judge:
     run = results.latest_run()
     truth = Truth(read_labels(job.truth), results.objects(run.model))
     min_score = (run.min_score or DEFAULT_MIN_SCORE) if job.min_score is None else job.min_score
-    return Judge(truth, min_score, job.unlisted_is_empty, (run.model, without_version(run.settings)))
+    return Judge(truth, min_score, job.unlisted_is_empty, (run.model, run.settings))
 
 
 def _write(evaluation: Evaluation, job: EvaluateJob) -> None:

@@ -5,7 +5,7 @@ import pytest
 
 from odd_core.detection.references import describe_reference
 from odd_core.detection.training import train
-from odd_core.detection.types import Reference
+from odd_core.detection.types import DetectSettings, Reference
 from odd_core.io import files
 from tests import pictures
 
@@ -72,6 +72,14 @@ def test_rows_of_an_earlier_method_are_reported(odd, collection, tmp_path):
         "2 labelled photos last examined by an earlier model or method, counted as found then: a.jpg, d.jpg"
         in done.stderr
     )
+
+
+def test_rows_of_an_earlier_version_of_the_method_are_reported(odd, collection, tmp_path, monkeypatch):
+    with monkeypatch.context() as released:
+        released.setattr(DetectSettings, "versioned_method", "graph")
+        detect(odd, collection, tmp_path, "--exclude", "[bd].jpg")
+    done = detect(odd, collection, tmp_path, "--only-new", "--truth", collection / "labels.csv")
+    assert "1 labelled photo last examined by an earlier model or method, counted as found then: a.jpg" in done.stderr
 
 
 def test_bad_labels_stop_detect_before_it_starts(odd, collection, tmp_path):

@@ -89,6 +89,8 @@ class Row:
     """The photo was gone from its folder when that was last listed."""
     picture_hash: str | None = None
     """Of the coded pixels alone. Rows of format 1 have none."""
+    versioned_method: str = "graph"
+    """As in a run's `settings`. Scores of different versions are not comparable."""
 
     @property
     def path(self) -> str:
@@ -202,6 +204,7 @@ def _row(stored: dict[str, Any], detections: tuple[Detection, ...]) -> Row:
         orientation=stored["orientation"] or 1,
         missing=stored["missing"],
         picture_hash=stored.get("picture_hash"),
+        versioned_method=stored["settings"],
     )
 
 
