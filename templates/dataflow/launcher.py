@@ -9,7 +9,7 @@ from odd_pipelines.cli.main import main
 INPUTS = {"train": "references", "tag": "photos", "index": "photos"}
 REQUIRED = {"train": ["model"], "tag": ["model", "out"], "index": ["index"]}
 OPTIONAL = {
-    "train": ["boxes", "exclude", "exif_positions"],
+    "train": ["boxes", "exclude", "exif_positions", "learn_from"],
     "tag": ["exclude", "videos", "min_score", "effort", "only_new", "bucket_sidecars", "parent_tag"],
     "index": ["exclude", "videos"],
 }

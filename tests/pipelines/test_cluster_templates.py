@@ -22,6 +22,7 @@ METADATA = {entry["name"]: entry for entry in json.loads((DATAFLOW / "metadata.j
 EXAMPLES = {
     "references": "gs://b/references",
     "boxes": "gs://b/boxes.json",
+    "learn_from": "gs://b/results",
     "photos": "gs://b/day 1, gs://b/day 2",
     "model": "gs://b/model.odd",
     "out": "gs://b/results",
