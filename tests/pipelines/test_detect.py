@@ -142,6 +142,37 @@ def test_help_asks_no_value_of_a_flag(odd, command):
     assert "<bool>" not in shown
 
 
+def test_without_out_the_finds_are_printed_and_nothing_is_written(odd_process, model, pictures, tmp_path):
+    upload(tmp_path, pictures)
+    before = sorted(tmp_path.rglob("*"))
+    profiled = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    done = odd_process("detect", "photos", "--model", model, cwd=tmp_path, env=profiled)
+    titles, *rows = (line.split(maxsplit=3) for line in done.stdout.splitlines())
+    assert titles == ["score", "object", "box", "photo"]
+    shown = [("mug", "photos/both.jpg"), ("mug", "photos/sub/Mug é.JPG"), ("tin", "photos/both.jpg")]
+    assert sorted((name, photo) for _, name, _, photo in rows) == shown
+    for line in ["Nothing is stored", "3 finds in 2 of 3 files.", "empty.jpg: the file is empty", "1 video; --videos"]:
+        assert line in done.stderr
+    assert "apache_beam" not in done.stderr
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_printed_finds_are_those_that_would_be_stored(odd, model, pictures, tmp_path):
+    command = ["detect", f"{upload(tmp_path, pictures)}/both.jpg", "--model", model]
+    printed = [json.loads(line) for line in odd(*command, "--json").stdout.splitlines()]
+    odd(*command, "--out", tmp_path / "results")
+    [row] = Results(str(tmp_path / "results")).rows()
+    assert [(each["photo"], each["object"], each["score"], tuple(each["box"])) for each in printed] == [
+        (row.photo, each.object, each.score, each.box) for each in row.detections if each.score >= 0.5
+    ]
+    assert len(printed) == 2
+
+
+@pytest.mark.parametrize("option", ["--only-new", "--every=1m", "--truth=a.csv", "--runner=Flink", "--job_name=a"])
+def test_options_that_need_results_say_so(odd, model, tmp_path, option):
+    assert f"{option.partition('=')[0]} needs --out" in odd("detect", tmp_path, "--model", model, option, code=2).stderr
+
+
 def test_help_imports_nothing_heavy(odd_process):
     imports = odd_process("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}

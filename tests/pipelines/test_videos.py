@@ -43,6 +43,13 @@ def test_source_code_with_a_videos_suffix_is_no_broken_video(odd, model, folder)
     assert json.loads(row)["photo"].endswith("damaged.ts")
 
 
+def test_the_finds_in_a_named_video_are_printed_with_their_times(odd, model, tmp_path, phone_clip):
+    (tmp_path / "a.mp4").write_bytes(phone_clip[0])
+    _, find = odd("detect", tmp_path / "a.mp4", "--model", model).stdout.splitlines()
+    assert " mug " in find
+    assert find.endswith("a.mp4  0:01 to 0:03")
+
+
 def test_a_named_video_is_tagged(odd, model, tmp_path, phone_clip):
     (tmp_path / "a.mp4").write_bytes(phone_clip[0])
     odd("tag", tmp_path / "a.mp4", "--model", model, "--out", tmp_path / "results")

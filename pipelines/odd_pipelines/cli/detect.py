@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 def detection_options(
     photos: options.Photos,
     model: options.ModelFile,
-    out: options.Out,
     min_score: options.MinScore = DEFAULT_MIN_SCORE,
     method: options.MethodName = Method.GRAPH,
     effort: options.EffortName = Effort.NORMAL,
@@ -31,18 +31,45 @@ def detection_options(
     exclude: options.Exclude = None,
     videos: options.Videos = False,
 ) -> DetectJob:
+    """A job that still lacks its `results`."""
     selection = Selection(photos, exclude or (), videos)
-    return DetectJob(selection, model, out, DetectSettings(method, effort), min_score, only_new)
+    return DetectJob(selection, model, "", DetectSettings(method, effort), min_score, only_new)
 
 
 @options.with_options(job=detection_options, running=running_options)
 def detect(
     job: DetectJob,
     running: Running,
+    out: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RESULTS",
+            help="Keep the finds in this folder, with a report. A later run reads only what is new or changed.",
+            show_default="print them",
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Without --out: print one JSON object a find.")] = False,
     truth: Annotated[str | None, typer.Option(metavar="FILE", help="Labels to end with `odd evaluate` on.")] = None,
     unlisted: UnlistedOption = Unlisted.SKIP,
 ) -> None:
-    """Find a model's objects in photos. A second run reads only what is new or changed."""
+    """Find a model's objects in photos and videos."""
+    if out is None:
+        needs_out = {
+            "--only-new": job.only_new,
+            "--every": running.every,
+            "--truth": truth,
+            "--runner": not running.launch.is_local,
+            **{flag.partition("=")[0]: True for flag in running.launch.beam_args or ()},
+        }
+        if option := next(filter(needs_out.get, needs_out), None):
+            raise typer.BadParameter(f"{option} needs --out RESULTS")
+        from odd_pipelines.cli.finds import print_finds
+
+        print_finds(replace(job, threads=running.launch.threads), as_json)
+        return
+    if as_json:
+        raise typer.BadParameter("--json is for a run without --out; `odd export` prints the rows of RESULTS")
+    job = replace(job, results=out)
     if truth is None:
         run_detection(job, running)
     else:

@@ -4,6 +4,7 @@ import gc
 import importlib
 import io
 import sys
+from collections.abc import Iterable
 
 import typer
 
@@ -16,34 +17,24 @@ from odd_pipelines.cli.options import Command, CommandGroup, PipelineCommand
 from odd_pipelines.runner import leave_out_connectors
 
 # Each is a function of that name in a module of that name. One that takes `beam_args` passes Beam's options through.
-COMMANDS = [
-    "demo",
-    "train",
-    "detect",
-    "evaluate",
-    "explain",
-    "views",
-    "tag",
-    "untag",
-    "review",
-    "mark",
-    "summary",
-    "export",
-    "report",
-    "index",
-    "search",
-    "duplicates",
-    "relocate",
-]
+COMMANDS_BY_JOB = {
+    "Find known objects": ["demo", "train", "detect"],
+    "Correct and use the finds": ["review", "mark", "summary", "export", "report"],
+    "Keep a library tagged": ["tag", "untag", "relocate"],
+    "Search by picture, and find duplicates": ["search", "index", "duplicates"],
+    "Measure and improve a model": ["evaluate", "explain", "views"],
+}
+COMMANDS = {name: job for job, names in COMMANDS_BY_JOB.items() for name in names}
 _COMPILING = "Compiling kernels for this machine, which takes up to a minute. Later runs reuse them."
 
 
-def build_app(names: list[str] = COMMANDS) -> typer.Typer:
+def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(cls=CommandGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_odd)
     for name in names:
         command = getattr(importlib.import_module(f"odd_pipelines.cli.{name}"), name)
-        app.command(cls=PipelineCommand if "beam_args" in command.__annotations__ else Command)(command)
+        kind = PipelineCommand if "beam_args" in command.__annotations__ else Command
+        app.command(cls=kind, rich_help_panel=COMMANDS[name])(command)
     return app
 
 

@@ -22,7 +22,6 @@ Exclude = Annotated[
 ]
 Videos = Annotated[bool, typer.Option("--videos", help="Also read the videos in folders. Named ones always are.")]
 ModelFile = Annotated[str, typer.Option(metavar="FILE", help="A model that `odd train` made.")]
-Out = Annotated[str, typer.Option(metavar="RESULTS", help="The results folder. A later run adds to it.")]
 MinScore = Annotated[
     float,
     typer.Option(min=SCORE_FLOOR, max=1, metavar="S", help="How probable a find must be. Exports use it by default."),

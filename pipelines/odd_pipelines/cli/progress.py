@@ -46,7 +46,13 @@ class _Progress(monitor.Watcher):
             from rich.console import Console
 
             columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
-            self._bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
+            self._bar = progress.Progress(
+                *columns,
+                console=Console(stderr=True, soft_wrap=True),
+                transient=True,
+                refresh_per_second=4,
+                redirect_stdout=sys.stdout.isatty(),  # It would go to stderr, above the bar.
+            )
             self._task = self._bar.add_task("", total=self._total)
             self._bar.start()
 

@@ -48,7 +48,7 @@ def describe_run(run: Run, runs: Runs) -> Iterator[str]:
     yield from _describe_work(run)
     if runs.kind == "results":
         yield from _describe_finds(run.summary)
-    yield from _describe_skipped(run, runs)
+    yield from describe_skipped(run.summary, runs.path(run.id))
 
 
 def _describe_work(run: Run) -> Iterator[str]:
@@ -75,17 +75,16 @@ def _describe_finds(summary: RunSummary) -> Iterator[str]:
         yield f"  and {sum(number for _, number in rest):,} of {count(len(rest), 'other object')}"
 
 
-def _describe_skipped(run: Run, runs: Runs) -> Iterator[str]:
-    """The files that a finished run could not read or did not try to, and why."""
-    assert run.summary
-    summary, counts = run.summary, run.summary.counts
+def describe_skipped(summary: RunSummary, record: str | None = None) -> Iterator[str]:
+    """The files that a finished run could not read or did not try to, and why. `record` is where the run is stored."""
+    counts = summary.counts
     if failed := counts["broken"] + counts["unreadable"] + counts["unlistable"]:
-        again = failed - counts["broken"]
+        again = failed - counts["broken"] if record else 0
         yield f"Skipped {count(failed, 'file')}" + (f"; the next run tries {again:,} of them again:" if again else ":")
         for path, cause in list(summary.problems.items())[:_NAMED_AT_MOST]:
             yield f"  {path}: {cause}"
         if failed > _NAMED_AT_MOST:
-            yield f"  and {failed - _NAMED_AT_MOST:,} more; see {runs.path(run.id)}"
+            yield f"  and {failed - _NAMED_AT_MOST:,} more" + (f"; see {record}" if record else "")
     for folder, rows in sorted(summary.emptied.items()):
         yield f"{folder} has no photos. It may not be mounted, so the rows of its {count(rows, 'photo')} are kept."
     yield from describe_passed_over(summary)

@@ -1,5 +1,6 @@
 """`odd tag`."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -25,6 +26,7 @@ def _flag(name: str, help: str) -> typer.models.OptionInfo:
 def tag(
     job: DetectJob,
     running: Running,
+    out: Annotated[str, typer.Option(metavar="RESULTS", help="The results folder. A later run adds to it.")],
     dry_run: DryRun = False,
     parent_tag: Annotated[str, _flag("--parent-tag", "The tag under which odd's tags go.")] = "odd",
     regions: Annotated[bool, _flag("--regions", "Also write the boxes. Some managers show them as people.")] = False,
@@ -47,6 +49,7 @@ def tag(
     if not keyword(parent_tag) or {"/", "|"} & set(parent_tag):
         raise typer.BadParameter("must be one tag, without / or |", param_hint="--parent-tag")
 
+    job = replace(job, results=out)
     if short_names is None:
         last = TaggingState.load(job.results).tagging
         short_names = bool(last and last.short_names)

@@ -1,0 +1,106 @@
+"""`odd detect` without `--out`: prints the finds as they come, stores nothing, and does without Beam."""
+
+import json
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from functools import partial
+
+from rich.cells import cell_len, set_cell_size
+
+from odd_core.detection.detector import Detector
+from odd_core.detection.types import Detection
+from odd_core.errors import OddError
+from odd_core.imaging.kinds import is_video
+from odd_core.io import files
+from odd_core.pages.previews import clock
+from odd_core.retrieval.searching.scanning import list_files
+from odd_core.storage.ledger.summary import RunSummary
+from odd_pipelines.cli import progress
+from odd_pipelines.cli.console import count, plain, say
+from odd_pipelines.cli.run_summary import describe_skipped
+from odd_pipelines.detect import DetectJob
+from odd_transforms import monitor
+from odd_transforms.detectors import shared_detector, shared_model
+from odd_transforms.incremental.pools import Pools, shared_pools
+
+_BOX_WIDTH = len("1000,1000,1000,1000")
+
+
+def print_finds(job: DetectJob, as_json: bool) -> None:
+    summary = RunSummary()
+    sources, model = job.selection.resolve(), shared_model(job.model)
+    paths = sorted(files.join(file.root, file.path) for file in list_files(sources, summary))
+    if paths and sources.folders:
+        say(f"{count(len(paths), 'file')} to read. Nothing is stored; --out RESULTS keeps the finds, with a report.")
+    table = _Table([info.id for info in model.objects])
+    detections = _detect_all(shared_detector(model, job.settings), paths, shared_pools(job.threads))
+    with progress.watch(), closing(detections):
+        monitor.watcher.expect(len(paths))
+        for path, result in detections:
+            try:
+                finds = [find for find in result() if find.score >= job.min_score]
+            except Exception as error:  # of any kind, since one bad file must not stop the others
+                cause = str(error) if isinstance(error, OddError) else f"{type(error).__name__}: {error}"
+                summary.add_problem("unreadable", path, cause)
+            else:
+                summary.counts.update(examined=1, with_finds=bool(finds), finds=len(finds))
+                for find in finds:
+                    (_print_json if as_json else table.add)(path, find)
+            monitor.watcher.advanced()
+
+    examined, finds_in_all = count(summary.counts["examined"], "file"), summary.counts["finds"]
+    if finds_in_all:
+        say(f"{count(finds_in_all, 'find')} in {summary.counts['with_finds']:,} of {examined}.")
+    elif summary.counts["examined"]:
+        say(f"Found none of the objects in {examined}.")
+    elif not paths:
+        say("No photos found.")
+    for line in describe_skipped(summary):
+        say(line)
+
+
+def _detect_all(
+    detector: Detector, paths: Sequence[str], pools: Pools
+) -> Generator[tuple[str, Callable[[], Sequence[Detection]]], None, None]:
+    """Each path with a call that gives its detections: the photos, then the videos, whose frames fill the cores."""
+    photos = {path: pools.compute.submit(detector.detect, path, 0) for path in paths if not is_video(path)}
+    try:
+        yield from ((path, future.result) for path, future in photos.items())
+        yield from ((path, partial(_detect_in_video, detector, path, pools)) for path in paths if path not in photos)
+    finally:
+        for future in photos.values():
+            future.cancel()
+
+
+def _detect_in_video(detector: Detector, path: str, pools: Pools) -> Sequence[Detection]:
+    from odd_core.detection.video import examine_video
+
+    with files.local_copy(path) as local_path:
+        return examine_video(detector, local_path, pools.map_frames, pools.threads).detections
+
+
+def _print_json(path: str, find: Detection) -> None:
+    print(json.dumps({"photo": files.printable(path), **vars(find)}))
+
+
+class _Table:
+    """Columns whose widths are known before the first row is."""
+
+    def __init__(self, objects: Sequence[str]) -> None:
+        self._width = max(cell_len(plain(name)) for name in ["object", *objects])
+        self._here = files.join(files.absolute("."), "")
+        self._is_empty = True
+
+    def add(self, path: str, find: Detection) -> None:
+        if self._is_empty:
+            self._print("score", "object", "box", "photo")
+            self._is_empty = False
+        where = path.removeprefix(self._here)
+        if find.page:
+            where += f"  page {find.page}"
+        elif find.times:
+            where += f"  {clock(find.times[0])} to {clock(find.times[1])}"
+        self._print(f"{find.score:.3f}", find.object, ",".join(f"{number:.0f}" for number in find.box), where)
+
+    def _print(self, score: str, name: str, box: str, where: str) -> None:
+        print(score, set_cell_size(plain(name), self._width), box.ljust(_BOX_WIDTH), plain(where), sep="  ")
