@@ -3,11 +3,14 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
+from numba.core.caching import NullCache
 
 from odd_core import kernels
 from odd_core.kernels import kernel
+from odd_core.kernels.compiler import entry_point
 from odd_core.simd import LANES, add_scaled, block_distances, interpolate
 from odd_core.vocabulary.blocks import pack_blocks
 
@@ -27,6 +30,22 @@ def call_interpolate(pixels, width, corners, across, down, out):
 @kernel
 def call_block_distances(blocks, query, out):
     return block_distances(blocks, 1, query, out, 0)
+
+
+def test_a_program_shares_no_code_with_another_and_leaves_numba_as_it_was():
+    def copy(source):
+        target = np.empty(2)
+        target[:] = source.copy()
+        return target
+
+    ours = entry_point(copy, lambda: None)
+    ours._cache = NullCache()
+    assert ours(np.array([2.0, 1.0])).tolist() == [2, 1]
+    [code] = ours.inspect_llvm().values()
+    assert "define linkonce_odr" not in code
+    with pytest.raises(ValueError, match="slice of another shape"):
+        ours(np.zeros(3))
+    assert numba.njit(lambda: np.empty(2).size)() == 2
 
 
 def test_add_scaled_touches_only_its_lanes():
@@ -73,7 +92,8 @@ def test_kernels_in_a_read_only_folder_are_used(tmp_path, cache_dir, home_is_wri
     unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []  # Root writes anywhere.
 
     def compilations(calls):
-        script = f"from baked import same; {calls}; print(same.stats.cache_misses.total())"
+        script = "from numba.core import event; from baked import same\n"
+        script += f"with event.install_recorder('numba:compile') as seen: {calls}\nprint(len(seen.buffer) // 2)"
         command = [*unprivileged, sys.executable, "-c", script]
         return int(subprocess.check_output(command, cwd=tmp_path, env=os.environ | variables))
 

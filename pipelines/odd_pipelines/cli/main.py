@@ -25,7 +25,7 @@ COMMANDS_BY_JOB = {
     "Measure and improve a model": ["evaluate", "explain", "views"],
 }
 COMMANDS = {name: job for job, names in COMMANDS_BY_JOB.items() for name in names}
-_COMPILING = "Compiling kernels for this machine, which takes up to a minute. Later runs reuse them."
+_COMPILING = "Compiling kernels for this machine, which takes about half a minute. Later runs reuse them."
 
 
 def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:

@@ -1,0 +1,126 @@
+"""Has numba compile each kernel that Python calls as one program, with private copies of all that it calls.
+
+Left alone, numba optimises every callee and generates its machine code, then does both again in each of its callers.
+That takes over twice as long. And a call may reach any of those copies, which round differently, so that a run which
+compiles would disagree with the runs that load the cache.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import numba
+from llvmlite.binding import Linkage, parse_assembly
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.extending import overload, register_jitable
+
+from odd_core.kernels.disk_cache import DiskCache
+
+# The same for entry points and callees, since numba compiles its own functions again for each set of options.
+_OPTIONS: Any = {
+    "nogil": True,
+    "fastmath": True,
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+_SMALL_BYTES = 30_000  # of a callee's bitcode, with all that it calls
+
+
+def entry_point(function: Callable[..., Any], before_compiling: Callable[[], None]) -> Any:
+    """A dispatcher that loads or compiles `function` for the types of its arguments."""
+    compiler: Any = partial(_ProgramCompiler, before_compiling)
+    dispatcher: Any = numba.njit(function, pipeline_class=compiler, **_OPTIONS)
+    dispatcher._cache = DiskCache(function)
+    return dispatcher
+
+
+def link_calls(stand_in: Callable[..., Any], function: Callable[..., Any]) -> None:
+    """Within kernels, make a call of `stand_in` one of `function`."""
+    overload(stand_in, jit_options=_OPTIONS, strict=False)(lambda *_, **__: function)
+
+
+class _ProgramCompiler(Compiler):
+    def __init__(self, before_compiling: Callable[[], None], *arguments: Any) -> None:
+        before_compiling()
+        super().__init__(*arguments)
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        from numba.np import arrayobj
+
+        codegen = self.state.targetctx.codegen()
+        self.state.library = _Program(codegen, function.__qualname__)
+        self.state.library.enable_object_caching()
+        # numba's lock is held, so no other compilation sees these.
+        with (
+            _replaced(codegen, "create_library", partial(_Callee, codegen)),
+            _replaced(arrayobj, "raise_with_shape_context", _shapes_differ),
+        ):
+            return super().compile_extra(function)
+
+    def define_pipelines(self) -> Any:
+        """By now numba has copied the flags that callees go by."""
+        self.state.flags.no_cpython_wrapper = False
+        return super().define_pipelines()
+
+
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """As in numba, which also builds a pipeline of passes for each mere declaration."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
+
+class _Callee(_Library):
+    """Only ever linked into a program."""
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)  # There is no machine code to hold an environment.
+
+    def _optimize_final_module(self) -> None:
+        """Inner loops are a tenth quicker if they are optimised by themselves, and again where they are inlined."""
+        if len(self._final_module.as_bitcode()) < _SMALL_BYTES:
+            for function in _defined(self._final_module, Linkage.external):
+                function.add_function_attribute("alwaysinline")
+            super()._optimize_final_module()
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _Program(_Library):
+    def _optimize_final_module(self) -> None:
+        for function in _defined(self._final_module, Linkage.linkonce_odr):
+            function.linkage = Linkage.internal
+        super()._optimize_final_module()
+
+    def _get_module_for_linking(self) -> Any:
+        """The cache stores this beside the machine code. Nothing links to a program, so its names are enough."""
+        names = (function.name for function in _defined(self._final_module, Linkage.external))
+        return parse_assembly("".join(f'define void @"{name}"() {{ ret void }}' for name in names))
+
+
+def _defined(module: Any, linkage: Linkage) -> list[Any]:
+    """A library's own functions are external, and those linked into it `linkonce_odr`."""
+    return [function for function in module.functions if not function.is_declaration and function.linkage == linkage]
+
+
+@register_jitable
+def _shapes_differ(source: tuple[int, ...], target: tuple[int, ...]) -> None:
+    """The error of a slice assignment. numba's own spells out the shapes, which takes seconds to compile."""
+    raise ValueError("cannot assign an array to a slice of another shape")
+
+
+@contextmanager
+def _replaced(owner: object, name: str, value: object) -> Iterator[None]:
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
