@@ -41,9 +41,13 @@ def cached_only() -> Iterator[None]:
 
 
 def _before_compiling() -> None:
-    global on_compile
     if hasattr(_this_thread, "cached_only"):
         raise NotCompiledError
+    announce_compiling()
+
+
+def announce_compiling() -> None:
+    global on_compile
     announce, on_compile = on_compile, None
     if announce:
         announce()

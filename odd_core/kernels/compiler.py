@@ -90,6 +90,9 @@ class _Callee(_Library):
             super()._optimize_final_module()
 
     def _finalize_final_module(self) -> None:
+        for variable in self._final_module.global_variables:
+            if variable.linkage == Linkage.common:  # An environment, whose module loading the program would import.
+                variable.linkage = Linkage.internal
         self._finalized = True
 
 

@@ -137,7 +137,7 @@ class _Detect(PhotoProcessor):
         self._model, self._min_score = shared_model(self._model_path), run.min_score or 0
         if self._model.id != run.model:
             raise OddError(f"{self._model_path}: replaced during the run; run again to go on with the new model")
-        self._detectors = {run.effort: shared_detector(self._model, self._settings)}
+        self._detectors = {run.effort: shared_detector(self._model_path, self._model, self._settings)}
 
     def photo(self, item: WorkItem, data: bytes) -> "Examination":
         return self._detector(item).examine(data)
@@ -160,7 +160,7 @@ class _Detect(PhotoProcessor):
     def _detector(self, item: WorkItem) -> "Detector":
         if item.effort not in self._detectors:
             settings = replace(self._settings, effort=list(Effort)[item.effort])
-            self._detectors[item.effort] = shared_detector(self._model, settings)
+            self._detectors[item.effort] = shared_detector(self._model_path, self._model, settings)
         return self._detectors[item.effort]
 
 

@@ -33,7 +33,7 @@ def print_finds(job: DetectJob, as_json: bool) -> None:
     if paths and sources.folders:
         say(f"{count(len(paths), 'file')} to read. Nothing is stored; --out RESULTS keeps the finds, with a report.")
     table = _Table([info.id for info in model.objects])
-    detections = _detect_all(shared_detector(model, job.settings), paths, shared_pools(job.threads))
+    detections = _detect_all(shared_detector(job.model, model, job.settings), paths, shared_pools(job.threads))
     with progress.watch(), closing(detections):
         monitor.watcher.expect(len(paths))
         for path, result in detections:
