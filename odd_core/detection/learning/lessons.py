@@ -4,7 +4,6 @@ The finds are scored afresh, with small models of that object alone. Their store
 has learned a find, it is sure of it.
 """
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -24,11 +23,12 @@ from odd_core.imaging.decode import Picture
 
 MOST_VIEWS = MOST_COUNTER_EXAMPLES = 30  # of an object
 _FEWEST_NODES = 25  # a crop with fewer would match nothing
-_KNOWN = 0.99  # a confirmed find with this score shows nothing new
+_KNOWN = 0.999  # a confirmed find with this score shows nothing new
 _SAME_COPY = 0.3  # the overlap of a candidate with a marked box
 _SHIFTS = np.linspace(-2.5, 2.5, 101)  # in log odds
 _PRIOR_DEVIATION = 1.5
 _DISTRUST = 2  # the odds from a learned view are multiplied by the share of confirmed finds, to this power
+_PRIOR_MARKS = 10  # how many of an object's own marks weigh as much as the share among all objects
 _MISTAKEN = 0.02  # the chance of a wrong mark, which bounds what one can do
 
 
@@ -40,6 +40,10 @@ class Example:
     shows: bool
     photo: Callable[[], Picture]  # reads it, at the size at which photos are searched
 
+    @property
+    def is_usable(self) -> bool:
+        return len(self.crop.views[0].features) >= _FEWEST_NODES
+
 
 @dataclass(frozen=True)
 class Lesson:
@@ -48,35 +52,24 @@ class Lesson:
     rejected: int
     views: Sequence[DescribedReference]
     counter_examples: Sequence[DescribedReference]
-    score_shift: float  # added to the log odds
-
-    @property
-    def view_shift(self) -> float:
-        """Added too where a learned view matched.
-
-        Such a view shares the light and the surroundings of the photos, so it overrates whatever resembles it.
-        That matters as far as the object has look-alikes, which the share of rejected finds tells.
-        """
-        return round(_DISTRUST * math.log((self.confirmed + 1) / (self.confirmed + self.rejected + 1)), 2)
+    score_shift: float  # added to the log odds that the references give
 
 
 def learn(references: Sequence[DescribedReference], examples: Sequence[Example]) -> Lesson:
     """What examples teach about the object of `references`. Of too many, those that it scores worst are taken."""
-    usable = [each for each in examples if len(each.crop.views[0].features) >= _FEWEST_NODES]
-    wrong = [each for each in usable if not each.shows]
+    wrong = [each for each in examples if not each.shows and each.is_usable]
     if len(wrong) > MOST_COUNTER_EXAMPLES:
         wrong.sort(key=_Trial(references, []).score, reverse=True)
     counter_examples = [each.crop for each in wrong[:MOST_COUNTER_EXAMPLES]]
 
-    trial = _Trial(references, counter_examples)
-    right = sorted(((trial.score(each), each.crop) for each in usable if each.shows), key=lambda pair: pair[0])
-    views = [crop for score, crop in right[:MOST_VIEWS] if score < _KNOWN]
+    scores = [*map(_Trial(references, counter_examples).score, examples)]
+    worst_first = sorted(zip(scores, examples, strict=True), key=lambda pair: pair[0])
+    views = [each.crop for score, each in worst_first if each.shows and each.is_usable and score < _KNOWN][:MOST_VIEWS]
     if any(view.negative for each in references for view in each.views):
         views = [*map(_with_negative, views)]
 
-    trial = _Trial([*references, *views], counter_examples)
     shows = [each.shows for each in examples]
-    shift = fit_shift([*map(trial.score, examples)], shows)
+    shift = fit_shift(scores, shows)
     return Lesson(references[0].reference.object, shows.count(True), shows.count(False), views, counter_examples, shift)
 
 
@@ -91,9 +84,24 @@ def completed(training: Training, lessons: Sequence[Lesson]) -> Training:
     """Add the score shifts and counter-examples to a training that had the lessons' views among its references."""
     if not lessons:
         return training
-    shifts = dict(sorted((lesson.object, (lesson.score_shift, lesson.view_shift)) for lesson in lessons))
+    of_views = view_shifts(lessons)
+    shifts = dict(sorted((lesson.object, (lesson.score_shift, of_views[lesson.object])) for lesson in lessons))
     counter_examples = [each for lesson in lessons for each in lesson.counter_examples]
     return training.with_learned(shifts, train(counter_examples, []) if counter_examples else None)
+
+
+def view_shifts(lessons: Sequence[Lesson]) -> dict[str, float]:
+    """What each object adds to the log odds that its learned views give.
+
+    Such a view shares the light and the surroundings of the photos, so it overrates whatever resembles it. That matters
+    as far as the object has look-alikes, which its share of confirmed finds tells. A few marks tell little, so the
+    share is shrunk towards that of all objects.
+    """
+    confirmed = np.array([each.confirmed for each in lessons])
+    marked = confirmed + [each.rejected for each in lessons]
+    pooled = (confirmed.sum() + 1) / (marked.sum() + 1)
+    shifts = _DISTRUST * np.log((confirmed + _PRIOR_MARKS * pooled) / (marked + _PRIOR_MARKS))
+    return dict(zip((each.object for each in lessons), shifts.round(2).tolist(), strict=True))
 
 
 def fit_shift(scores: Sequence[float], shows: Sequence[bool]) -> float:

@@ -9,7 +9,8 @@ from odd_core.detection.trace import Hypothesis, Trace
 from odd_core.detection.types import DEFAULT_MIN_SCORE, LOOK_ALIKE, SCORE_FLOOR
 from odd_core.geometry.polygons import overlap
 
-_SAME_PLACE = 0.4  # of both outlines together
+_SAME_PLACE = 0.25  # of both outlines together; two poses of one solid differ that much
+_INSIDE = 0.5  # of a candidate's outline
 _NEGLIGIBLE = 0.004  # no shift lifts a lower score to SCORE_FLOOR
 _SUREST = 1 - 1e-9
 
@@ -17,8 +18,8 @@ _SUREST = 1 - 1e-9
 def rescore(model: Model, candidates: Sequence[Hypothesis], search: Callable[[Model], Trace]) -> list[Hypothesis]:
     """The candidates in their order. `search` searches the same photo with another model.
 
-    A rejected find may well show another of the model's objects, so it does not count against the references of those.
-    It does count against their learned views, which match their whole range of look-alikes.
+    A rejected find may well show another of the model's objects, so it does not count against the references of those,
+    except to cancel a rise. It does count against their learned views, which match their whole range of look-alikes.
     """
     rescored, seen = list(candidates), None
     for number, candidate in enumerate(candidates if model.score_shifts else ()):
@@ -28,30 +29,49 @@ def rescore(model: Model, candidates: Sequence[Hypothesis], search: Callable[[Mo
         if seen is None:  # Most photos never get here, and are not searched again.
             seen = _counter_examples_seen(model.counter_examples, search)
         is_learned = model.references[model.views.references[candidate.view]].is_learned
-        shift, of_learned_views = model.score_shifts[name]
+        of_references, of_learned_views = model.score_shifts[name]
+        shift = of_learned_views if is_learned else of_references
+        if shift > 0 and _rival_odds(candidate, [rival for _, rival in seen]) > odds(candidate.score):
+            shift = 0
         rivals = [rival for rejected_as, rival in seen if is_learned or rejected_as == name]
-        rescored[number] = against(candidate, rivals, shift + is_learned * of_learned_views)
-    return rescored
+        rescored[number] = against(candidate, rivals, shift)
+    return rescored if seen is None else without_look_alikes_on_copies(rescored)
 
 
 def against(candidate: Hypothesis, rivals: Sequence[Hypothesis], shift: float = 0) -> Hypothesis:
     """A softmax over three explanations of a place: the object, the likeliest counter-example there, or neither."""
     if candidate.reason == LOOK_ALIKE and candidate.score <= SCORE_FLOOR:  # The floor is no probability.
         return candidate
-    there = (each for each in rivals if each.score > SCORE_FLOOR and _coincide(each, candidate))
-    own, rival = odds(candidate.score) * math.exp(shift), max((odds(each.score) for each in there), default=0)
-    score = own / (1 + own + rival)
+    own = odds(candidate.score) * math.exp(shift)
+    score = own / (1 + own + _rival_odds(candidate, rivals))
     if score < DEFAULT_MIN_SCORE and (candidate.reason or own >= 1):
         return replace(candidate, score=max(score, SCORE_FLOOR), reason=LOOK_ALIKE)
     return replace(candidate, score=score, reason=None)
+
+
+def without_look_alikes_on_copies(candidates: Sequence[Hypothesis]) -> list[Hypothesis]:
+    """A look-alike that touches a copy scores nothing. Merged with it, its many matches would draw the box away."""
+    copies = [each for each in candidates if each.score >= DEFAULT_MIN_SCORE]
+
+    def is_on_copy(candidate: Hypothesis) -> bool:
+        return any(each.object == candidate.object and overlap(each.outline, candidate.outline)[0] for each in copies)
+
+    return [replace(each, score=0, reason=None) if each.reason and is_on_copy(each) else each for each in candidates]
 
 
 def odds(probability: float) -> float:
     return probability / (1 - min(probability, _SUREST))
 
 
-def _coincide(a: Hypothesis, b: Hypothesis) -> bool:
-    return overlap(a.outline, b.outline)[1] > _SAME_PLACE
+def _rival_odds(candidate: Hypothesis, rivals: Sequence[Hypothesis]) -> float:
+    there = (each for each in rivals if each.score > SCORE_FLOOR and _explains(each, candidate))
+    return max((odds(each.score) for each in there), default=0)
+
+
+def _explains(rival: Hypothesis, candidate: Hypothesis) -> bool:
+    """A rival also explains its parts, such as the banner that a range shares, but no whole that it is part of."""
+    of_smaller, of_both = overlap(rival.outline, candidate.outline)
+    return of_both > _SAME_PLACE or (of_smaller > _INSIDE and candidate.area < rival.area)
 
 
 def _counter_examples_seen(model: Model | None, search: Callable[[Model], Trace]) -> list[tuple[str, Hypothesis]]:
