@@ -66,7 +66,7 @@ def run(args: list[str]) -> None:
 def main(argv: list[str] | None = None) -> None:
     tune_libraries()
     # Imports make many objects and little garbage, so looking for it often only slows start-up and exit.
-    gc.set_threshold(100_000, 20, 100)
+    gc.set_threshold(500_000, 4, 100)
     args = sys.argv[1:] if argv is None else argv
     if not any(arg.startswith("--runner") for arg in args):
         leave_out_connectors()
