@@ -40,7 +40,7 @@ def merge_views(candidates: Iterable[Hypothesis], points: np.ndarray, views: Vie
 
 def _rests_on(hypothesis: Hypothesis, better: Hypothesis, points: np.ndarray) -> bool:
     """Whether most of the inliers lie on a better copy: then it is that copy, seen from another side."""
-    return bool(contains(better.outline, points[hypothesis.inliers]).mean() > 0.5)
+    return bool(2 * contains(better.outline, points[hypothesis.inliers]).sum() > len(hypothesis.inliers))
 
 
 def _is_explained_by(hypothesis: Hypothesis, better: Hypothesis, points: np.ndarray) -> bool:
@@ -57,8 +57,8 @@ def _is_explained_by(hypothesis: Hypothesis, better: Hypothesis, points: np.ndar
 
 def _merged(group: Sequence[Hypothesis], points: np.ndarray, views: Views) -> Hypothesis:
     """The winner, stretched to the weighted mean of its object's boxes and around every side that matched."""
-    members = [hypothesis for hypothesis in group if hypothesis.object == group[0].object]
-    if len(members) == 1:
+    members = [hypothesis for hypothesis in group if hypothesis.object == group[0].object and len(hypothesis.inliers)]
+    if len(members) == 1 or not len(group[0].inliers):  # A find by shape was fitted to its edges.
         return group[0]
     # If a reference is found whole, the foreground cut from it was only a part of the object.
     whole = [

@@ -13,6 +13,7 @@ from odd_core.geometry.homography import resizing, stretches, transfer
 _COARSEST_LEVEL = 4
 _SMALLEST_FOR_FLOW = 48  # pixels along each side
 _FLOW_SPREAD = 1 / 9  # of the view's size. A suppler flow would bend one word into another.
+_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 _flow = threading.local()
 
 
@@ -32,14 +33,17 @@ class Rectifier:
         height, width = view.mask.shape
         pose = self._photo_from_scene @ scene_from_view @ resizing((width, height), view.size)
         pitch = math.sqrt(abs(math.prod(stretches(*transfer(pose, width / 2, height / 2)[2:]))) + 1e-6)
+        rgb, blank = self.warp(pose, (width, height), pitch), np.ones(self._levels[0].shape[:2], np.uint8)
+        inside = cv2.warpPerspective(blank, pose, (width, height), flags=_WARP)
+        return Rectified(_displaced(rgb, _smooth_flow(view, rgb)), halve(inside).astype(np.float32), pitch)
+
+    def warp(self, photo_from_patch: np.ndarray, size: tuple[int, int], pitch: float) -> np.ndarray:
+        """A patch of the photo, without aliasing. `pitch` is the photo's pixels to one of the patch's."""
         level = min(max(math.floor(math.log2(pitch) + 0.35), 0), _COARSEST_LEVEL)
         while len(self._levels) <= level:
             self._levels.append(cv2.pyrDown(self._levels[-1]))
-        photo, pose = self._levels[level], np.diag([0.5**level, 0.5**level, 1]) @ pose
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        rgb = cv2.warpPerspective(photo, pose, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        inside = cv2.warpPerspective(np.ones(photo.shape[:2], np.uint8), pose, (width, height), flags=flags)
-        return Rectified(_displaced(rgb, _smooth_flow(view, rgb)), halve(inside).astype(np.float32), pitch)
+        pose = np.diag([0.5**level, 0.5**level, 1]) @ photo_from_patch
+        return cv2.warpPerspective(self._levels[level], pose, size, flags=_WARP, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _smooth_flow(view: Appearance, rgb: np.ndarray) -> np.ndarray:
