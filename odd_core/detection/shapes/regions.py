@@ -1,0 +1,48 @@
+"""The regions of a photo: what its level lines enclose."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from odd_core.detection.shapes.fourier import Descriptors, describe
+from odd_core.detection.shapes.level_lines import level_lines
+
+_STEP = 24  # grey levels between thresholds
+_FAINTEST = 12  # grey levels
+_LEAST_AREA = 30  # pixels
+_MOST_REGIONS = 3000  # the longest lines, which bounds the time for a page of print
+_LETTER_SIZES = 0.55, 2.5  # of a region's: letters that touch are one larger region
+_LETTER_GAP = 0.5, 1.0  # in a region's radii: from the spacing of letters to that of icons
+_MOST_LETTERS = 2  # one on each side
+
+
+class Regions(NamedTuple):
+    descriptors: Descriptors
+    lines: np.ndarray  # complex (n, points)
+    radii: np.ndarray
+    levels: np.ndarray
+
+
+def find_regions(rgb: np.ndarray) -> Regions:
+    lines = level_lines(rgb, _STEP, chroma_pitch=2)
+    longest = np.argsort(-lines.lengths, kind="stable")
+    lines = lines.select(longest[lines.contrasts[longest] >= _FAINTEST][:_MOST_REGIONS])
+    described = describe(lines.points)
+    large = abs(described.areas) > _LEAST_AREA
+    radii = np.sqrt(np.linalg.det(described.frames[large]))
+    return Regions(described.select(large), lines.points[large], radii, lines.levels[large])
+
+
+def letters_beside(regions: Regions, region: int, logo: np.ndarray) -> float:
+    """A soft count of the regions in one's ink and of its size that nearly touch the complex points of its logo.
+
+    A letter has them in running text, but not where it stands as a logo.
+    """
+    centres, areas, radius = regions.descriptors.centres, regions.descriptors.areas, regions.radii[region]
+    alike = (regions.levels == regions.levels[region]) & (areas * areas[region] > 0)
+    alike &= (regions.radii > _LETTER_SIZES[0] * radius) & (regions.radii < _LETTER_SIZES[1] * radius)
+    x, y = centres.real, centres.imag
+    outside = (x < logo.real.min()) | (x > logo.real.max()) | (y < logo.imag.min()) | (y > logo.imag.max())
+    near = abs(centres - centres[region]) < 2 * (regions.radii + radius)
+    gaps = abs(regions.lines[alike & outside & near, ::3, None] - logo[::2]).min(axis=(1, 2)) / radius
+    return min(float(np.interp(gaps, _LETTER_GAP, (1, 0)).sum()), _MOST_LETTERS)

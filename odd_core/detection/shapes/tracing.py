@@ -1,0 +1,95 @@
+"""Tracing a reference: which of its level lines make up the logo, if it is a simple one."""
+
+import math
+
+import cv2
+import numpy as np
+
+from odd_core.detection.shapes.fourier import align, describe, resample
+from odd_core.detection.shapes.level_lines import LevelLines, as_pairs, level_lines
+from odd_core.imaging.resizing import rescale
+
+_SIDE = 128  # the root of the area at which a view is traced
+_PADDING = 4  # closes the lines that a tight crop touches
+_STEP = 16  # grey levels between thresholds
+_CUT = 0.15  # a line with more than this share on the frame is of something that the crop cut through
+_FAINT = 0.4  # of the contrast of a level's main line
+_LEAST_SPAN, _WHOLE_SPAN = 0.55, 0.75  # of the view's size
+_RUNNER_UP = 0.6  # of the best level's salience
+_MOST_TRACINGS = 3
+_NEAR, _SAME = 2.5, 0.85  # two lines are the same if this share of one is within this many pixels of the other
+_TWIN_AREA, _TWIN_DISTANCE = 0.45, 0.3  # the two sides of a stroke that outlines a shape
+_SPECK = 0.02  # of the main line's area
+_EMBLEM, _FEWEST_LETTERS = 0.6, 2  # an emblem's share of all the ink, and the shapes beside it that make a name
+_MOST_BLOBS, _LEAST_BLOB = 24, 4  # of a simple picture; and the pixels of one
+
+
+def is_simple(rgb: np.ndarray) -> bool:
+    """Whether a picture in two tones has few shapes. A cover or a page has many, and with them features enough."""
+    gray = cv2.GaussianBlur(cv2.cvtColor(np.ascontiguousarray(rgb), cv2.COLOR_RGB2GRAY), (3, 3), 0)
+    light = cv2.threshold(gray, 0, 1, cv2.THRESH_OTSU)[1]
+    blobs = cv2.findContours(light, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return sum(cv2.contourArea(blob) >= _LEAST_BLOB for blob in blobs) <= _MOST_BLOBS
+
+
+def trace(rgb: np.ndarray) -> tuple[np.ndarray, list[LevelLines]]:
+    """The picture at the size at which it was traced, and the few sets of lines that may each be the logo."""
+    rgb = rescale(np.ascontiguousarray(rgb), _SIDE / math.sqrt(rgb[..., 0].size))
+    size = np.array(rgb.shape[1::-1])
+    ground = np.median(np.concatenate([rgb[0], rgb[-1], rgb[:, 0], rgb[:, -1]]), axis=0).tolist()
+    padded = cv2.copyMakeBorder(rgb, _PADDING, _PADDING, _PADDING, _PADDING, cv2.BORDER_CONSTANT, value=ground)
+    lines = level_lines(padded, _STEP)
+    lines = lines._replace(points=lines.points - _PADDING * (1 + 1j))
+    lines = lines.select(_on_frame(lines, size) < _CUT)
+    levels = [_without_faint(lines.select(lines.levels == level)) for level in np.unique(lines.levels)]
+    levels = sorted((level for level in levels if _span(level.points, size) > _LEAST_SPAN), key=_salience, reverse=True)
+    tracings: list[LevelLines] = []
+    for level in levels:
+        if len(tracings) >= _MOST_TRACINGS or _salience(level) < _RUNNER_UP * _salience(levels[0]):
+            break
+        tracings += [new for new in _readings(level, size) if not any(_coincide(new, old) for old in tracings)]
+    return rgb, tracings
+
+
+def _readings(lines: LevelLines, size: np.ndarray) -> list[LevelLines]:
+    """One level's lines as a logo.
+
+    Where one line fills the crop, what touches the frame beside it is backdrop. A shape drawn in outline is read
+    once by each side of its stroke, since it may be printed solid too. An emblem also goes without its name.
+    """
+    described = describe(lines.points)
+    areas, numbers = abs(described.areas), np.arange(len(lines.points))
+    main = areas.argmax()
+    if _span(lines.points[main], size) < _WHOLE_SPAN:
+        return [lines]
+    twins = (areas > _TWIN_AREA * areas[main]) & (align(described.spectra, described.spectra[main])[0] < _TWIN_DISTANCE)
+    details = ~twins & (_on_frame(lines, size) == 0) & (areas > _SPECK * areas[main])
+    pairs = as_pairs(lines.points)
+    outside = np.array([cv2.pointPolygonTest(pairs[main], start, False) < 0 for start in pairs[:, 0].tolist()])
+    letters = areas[details & outside]
+    if len(letters) >= _FEWEST_LETTERS and areas[main] > _EMBLEM * (areas[main] + letters.sum()):
+        details &= ~outside
+    return [lines.select(details | (numbers == twin)) for twin in numbers[twins]]
+
+
+def _on_frame(lines: LevelLines, size: np.ndarray) -> np.ndarray:
+    pairs = as_pairs(lines.points)
+    return ((pairs < 1) | (pairs > size - 2)).any(axis=2).mean(axis=1)
+
+
+def _span(points: np.ndarray, size: np.ndarray) -> float:
+    return math.sqrt(np.ptp(points.real) * np.ptp(points.imag) / size.prod())
+
+
+def _without_faint(lines: LevelLines) -> LevelLines:
+    return lines.select(lines.contrasts >= _FAINT * lines.contrasts[(lines.contrasts * lines.lengths).argmax()])
+
+
+def _salience(lines: LevelLines) -> float:
+    """By area and not by length, which would favour a threshold that runs through a texture."""
+    return math.sqrt(lines.contrasts**2 @ [cv2.contourArea(line) for line in as_pairs(lines.points)])
+
+
+def _coincide(a: LevelLines, b: LevelLines) -> bool:
+    longest = a.points[a.lengths.argmax()]
+    return bool((abs(longest[:, None] - resample(b.points, 256).ravel()).min(axis=1) < _NEAR).mean() > _SAME)
