@@ -1,6 +1,7 @@
 """When and where objects are visible in a video: the detections in its frames, joined into time ranges."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,24 @@ from odd_core.detection.examination import Examination, still_of
 from odd_core.detection.tracking import Tracker
 from odd_core.imaging.changes import ChangeFilter
 from odd_core.imaging.video import FRAMES_PER_SECOND, Video
+from odd_core.io.parallel import parallel_map
+from odd_core.machine import cores
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 
-def examine_video(detector: Detector, path: str, map_frames: Map = map, threads: int = 1) -> Examination:
+def examine_video(
+    detector: Detector, path: str, map_frames: Map | None = None, threads: int | None = None
+) -> Examination:
     """Detect in the sampled frames of a local video. Raises BrokenPhotoError if it cannot be decoded.
 
     Args:
         map_frames: Works like `map`, and may search several frames at once. It must not read far ahead.
-        threads: How many cores the decoder may use.
+            By default it has `threads` threads of its own.
+        threads: How many cores to use; by default all.
     """
+    threads = threads or cores()
+    map_frames = map_frames or partial(parallel_map, threads=threads)
     tracker, changes, first = Tracker(1 / FRAMES_PER_SECOND), ChangeFilter(), None
 
     def search(sample: tuple[float, np.ndarray | None]) -> tuple[float, Examination | None, bytes]:

@@ -71,7 +71,7 @@ def _examiner(path: str, time: float | None) -> Iterator[Callable[[Detector], Ex
         yield lambda detector: detector.examine(pixels)
     elif is_video(path):
         with files.local_copy(path) as local_path:
-            yield lambda detector: examine_video(detector, local_path)
+            yield lambda detector: examine_video(detector, local_path, map, threads=1)  # Files fill the cores.
     else:
         yield lambda detector: detector.examine(path)
 

@@ -15,11 +15,12 @@ def test_only_changed_frames_are_searched_and_threads_find_the_same(model, tmp_p
     one, two = scene(0, texture(0))[0], scene(0, texture(0), texture(0))[0]
     path = write_clip(tmp_path / "a.mp4", [background(0)] * 4 + [one] * 6 + [two] * 2 + [one] * 8, fps=2)
 
-    detections = examine_video(detector, path).detections
+    detections = examine_video(detector, path, map, threads=1).detections
 
     assert [find.times for find in detections if find.score >= 0.5] == [(1.75, 10), (4.75, 5.75)]
     assert len(searched) < 10
     assert examine_video(detector, path, Pools(3).map_frames, threads=3).detections == detections
+    assert examine_video(detector, path).detections == detections
 
 
 def test_a_slow_fade_is_a_change(model, tmp_path):
