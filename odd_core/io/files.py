@@ -11,6 +11,9 @@ from odd_core.io.disks import Disks
 from odd_core.io.filesystem import FileInfo, FileSystem, MissingFileError, StorageError
 from odd_core.io.object_store import split
 
+View = Callable[[str], memoryview]
+"""Works like `view`."""
+
 FILE_SCHEME = "file://"
 _BUCKETS, _DISKS = Buckets(), Disks()
 

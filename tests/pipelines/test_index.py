@@ -12,6 +12,7 @@ import pytest
 
 from odd_core import Index, Searcher
 from odd_core.io import files
+from odd_core.io.buckets import Buckets
 from odd_core.retrieval.indexing import update
 from odd_core.retrieval.indexing.generations import Generation
 from odd_core.retrieval.indexing.rows import ledger_of
@@ -66,6 +67,23 @@ def test_follows_a_collection_that_changes_and_grows(odd, folder):
     assert {file.path.split("/")[-2] for file in files.contents(f"{index}/generations")} == {second.name}
     assert covered(index) == sorted(Index.open(index).keys)
     assert [found(index, seed) for seed in (2, 15)] == [["2.jpg"], ["15.jpg"]]
+
+
+def test_search_downloads_only_what_is_new_in_a_buckets_index(odd, bucket, tmp_path, monkeypatch):
+    def downloaded_to_find(seed):
+        odd("index", tmp_path / "photos", "--index", bucket)
+        paths.clear()
+        assert f"{seed}.jpg" in odd("search", tmp_path / f"photos/{seed}.jpg", "--index", bucket, "--top", 1).stdout
+        return {path for path in paths if not path.endswith(".json")}
+
+    paths, read = [], Buckets.read
+    monkeypatch.setattr(Buckets, "read", lambda self, path: paths.append(path) or read(self, path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    add(tmp_path / "photos", range(3))
+    first = downloaded_to_find(0)
+    add(tmp_path / "photos", [3])
+    assert first
+    assert not first & downloaded_to_find(3)
 
 
 def test_the_words_are_the_same_for_any_number_of_workers(odd, indexed, tmp_path):

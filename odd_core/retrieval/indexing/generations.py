@@ -10,7 +10,7 @@ import re
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -36,6 +36,7 @@ class Generation:
 
     index: str
     name: str
+    view: files.View = field(default=files.view, compare=False)
 
     @classmethod
     def create(cls, index: str, tree: VocabularyTree, features: int) -> Self:
@@ -46,9 +47,9 @@ class Generation:
         return generation
 
     @classmethod
-    def current(cls, index: str) -> Self | None:
-        published = (cls(index, name) for name, file in _contents(index) if file.path.endswith(f"/{_PUBLISHED}"))
-        return max(published, default=None)
+    def current(cls, index: str, view: files.View = files.view) -> Self | None:
+        published = [name for name, file in _contents(index) if file.path.endswith(f"/{_PUBLISHED}")]
+        return cls(index, max(published), view) if published else None
 
     @property
     def learnt_for(self) -> int:
@@ -99,7 +100,7 @@ class Generation:
         return InvertedSegment(meta["keys"], stored.pop("entry_counts"), Postings(**stored))
 
     def _unpack(self, path: str, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        data = files.view(path)
+        data = self.view(path)
         try:
             return arrays.unpack(data, kind, documents.FORMAT)
         except OddError as error:
@@ -114,13 +115,18 @@ class Generation:
         return files.join(self.index, "generations", self.name, *names)
 
 
+def stored_files(index: str) -> list[FileInfo]:
+    """The ledger's segments, and the files of all generations."""
+    return [*ledger_of(index).list_segments(), *(file for _, file in _contents(index))]
+
+
 def restrict(index: str) -> None:
     """Close an index to the accounts that cannot read all of its photos, whose modes may have changed since."""
     if not files.is_remote(index):
         ledger = ledger_of(index)
         indexed = (table["photo"].filter(table["checksum"].is_valid()) for table in ledger.winners(["checksum"]))
         readers = ledger.readers(os.fsdecode(photo) for photos in indexed for photo in photos.to_pylist())
-        for file in [*ledger.list_segments(), *(file for _, file in _contents(index))]:
+        for file in stored_files(index):
             access.restrict(file.path, readers)
 
 

@@ -13,10 +13,12 @@ from odd_core.errors import BrokenPhotoError, OddError
 from odd_core.imaging.kinds import is_video
 from odd_core.io import files
 from odd_core.io.documents import DamagedFileError
+from odd_core.io.downloads import cached_view
 from odd_core.io.filesystem import MissingFileError
+from odd_core.io.parallel import parallel_map
 from odd_core.retrieval.indexing.collection import COLUMNS, Collection
 from odd_core.retrieval.indexing.entry import IndexEntry
-from odd_core.retrieval.indexing.generations import Generation
+from odd_core.retrieval.indexing.generations import Generation, stored_files
 from odd_core.retrieval.indexing.inverted import InvertedSegment
 from odd_core.retrieval.indexing.postings import check_size
 from odd_core.retrieval.indexing.rows import FIELDS, KIND, describe_photo, describe_video, ledger_of
@@ -48,19 +50,24 @@ class Index(Collection):
         self._scorer = Scorer(postings, self.signatures, self.first_features)
 
     @classmethod
-    def open(cls, folder: str | os.PathLike[str]) -> Self:
-        """Read what `odd index` has stored so far, on a disk or in a bucket."""
+    def open(cls, folder: str | os.PathLike[str], cache: bool = False) -> Self:
+        """Read what `odd index` has stored so far, on a disk or in a bucket.
+
+        Args:
+            cache: Keep a bucket's index in the user's cache folder, and download only what that lacks.
+        """
         folder = files.absolute(os.fspath(folder))
         if Runs(folder, KIND).latest() is None:
             raise OddError(f"{folder}: no index here; make one with `odd index`")
-        ledger = ledger_of(folder)
-        stored_bytes = sum(file.size for file in ledger.list_segments())
-        return cls(_read_ahead(ledger.winners(COLUMNS)), *_current_generation(folder), stored_bytes=stored_bytes)
+        stored = stored_files(folder)
+        view = cached_view(folder, stored) if cache and files.is_remote(folder) else files.view
+        tables = _read_ahead(ledger_of(folder, view).winners(COLUMNS))
+        return cls(tables, *_current_generation(folder, view), stored_bytes=sum(file.size for file in stored))
 
     @classmethod
     def of(cls, paths: Iterable[str | os.PathLike[str]]) -> Self:
-        """Index photos and videos in memory, one after the other, without Beam. A bad file is an error here."""
-        return cls(rows_of(os.fspath(path)) for path in paths)
+        """Index photos and videos in memory, on all cores, without Beam. A bad file is an error here."""
+        return cls(parallel_map(rows_of, map(os.fspath, paths)))
 
     def scores(self, query: IndexEntry, scoring: Scoring = _DEFAULT_SCORING) -> np.ndarray:
         """How similar each entry's words are to the query's, float32 (len(self),)."""
@@ -104,8 +111,8 @@ def _read_ahead(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
             yield table
 
 
-def _current_generation(folder: str) -> tuple[VocabularyTree | None, list[InvertedSegment]]:
-    while generation := Generation.current(folder):
+def _current_generation(folder: str, view: files.View) -> tuple[VocabularyTree | None, list[InvertedSegment]]:
+    while generation := Generation.current(folder, view):
         try:
             segments = generation.segments()
             return generation.tree(), list(segments.values())

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from odd_core.imaging.decode import decode
+from odd_core.io import files
 from odd_core.retrieval.indexing.entry import IndexEntry, describe
 from odd_core.retrieval.indexing.packed_frames import CANVAS, pack_geometry
 from odd_core.storage.ledger.segments import Ledger
@@ -36,8 +37,8 @@ FIELDS = (
 )
 
 
-def ledger_of(folder: str) -> Ledger:
-    return Ledger(folder, KIND, FIELDS, compression="none", holds_pictures=True)
+def ledger_of(folder: str, view: files.View = files.view) -> Ledger:
+    return Ledger(folder, KIND, FIELDS, compression="none", holds_pictures=True, view=view)
 
 
 def describe_photo(data: bytes) -> dict[str, Any]:

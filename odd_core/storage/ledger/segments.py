@@ -71,6 +71,7 @@ class Ledger:
         fields: Columns beside those of `RowHeader`. They are null in tombstones and in rows with an error.
         holds_pictures: The rows show what is in the photos. So they are no more readable than those, and are
             dropped when those have gone.
+        view: Reads a whole segment.
     """
 
     folder: str
@@ -78,6 +79,7 @@ class Ledger:
     fields: tuple[pa.Field, ...] = ()
     compression: str = "zstd"
     holds_pictures: bool = False
+    view: files.View = files.view
 
     @property
     def schema(self) -> pa.Schema:
@@ -130,7 +132,7 @@ class Ledger:
     def open_segment(self, file: FileInfo, lazily: bool = False) -> Segment:
         """Open `lazily` to download only the columns read, at the risk of a `MissingFileError` when reading them."""
         lazily = lazily and files.is_remote(file.path) and file.size > _WORTH_RANGES_BYTES
-        contents = RangeReader(file) if lazily else pa.BufferReader(pa.py_buffer(files.view(file.path)))
+        contents = RangeReader(file) if lazily else pa.BufferReader(pa.py_buffer(self.view(file.path)))
         with _damage_explained(file.path):
             parquet = pq.ParquetFile(contents, page_checksum_verification=True, pre_buffer=lazily)
             metadata = parquet.metadata.metadata or {}

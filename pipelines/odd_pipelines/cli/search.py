@@ -120,7 +120,7 @@ def _search_index(
     # The index is read while the kernels load. Its many short reads would each wait 5 ms for the GIL.
     sys.setswitchinterval(0.0005)
     with ThreadPoolExecutor(1) as pool:
-        opened = pool.submit(Index.open, index)
+        opened = pool.submit(Index.open, index, cache=True)
         query = make_query(image, box)
     searcher = Searcher(opened.result(), settings)
     if not len(query.entry):
