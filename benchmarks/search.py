@@ -145,7 +145,9 @@ def hidden(work: Path) -> None:
 
 def compare_with_detector(index: Path) -> None:
     alone = Searcher.load(index, INDEX_ALONE)
-    print_row("set", "method", "of the detector's right finds", "right", "wrong", "median core-s", heading=True)
+    alone.search(next(UKBENCH.iterdir()))  # Loads the kernels.
+    times = "median s", "slowest s", "median core-s"
+    print_row("set", "method", "of the detector's right finds", "right", "wrong", *times, heading=True)
     for name in HIDDEN_SETS:
         folder = (SHARED_PHOTOS / name).resolve()  # as the index spells it
         labels = read_labels(str(folder / "truth.json")).photos
@@ -157,14 +159,17 @@ def compare_with_detector(index: Path) -> None:
                 finds = pool.map(Detector(train_model({"query": query})).detect, shows)
             detected = {photo for photo, found in zip(shows, finds, strict=True) if found}
             for method, searcher in zip(rows, (None, alone, Searcher(alone.index)), strict=True):
-                started = time.process_time()
+                started = np.array([time.perf_counter(), time.process_time()])
                 hits = {hit.photo for hit in searcher.search(query, top=None) if hit.verified} if searcher else detected
                 # Only the set's own photos are labelled, and some of the others do show these brands.
                 counts = hits & detected & right, hits & right, hits & shows.keys() - right
-                rows[method].append([*map(len, counts), time.process_time() - started])
+                rows[method].append([*map(len, counts), *(time.perf_counter(), time.process_time()) - started])
         for method, own in rows.items():
-            seconds = "" if method == "the detector" else f"{statistics.median(row[3] for row in own):.2f}"
-            print_row(name, method, *(f"{total:.0f}" for total in np.sum(own, axis=0)[:3]), seconds)
+            *counts, wall, core = np.transpose(own)
+            seconds = (
+                "" if method == "the detector" else f"{s:.2f}" for s in (np.median(wall), max(wall), np.median(core))
+            )
+            print_row(name, method, *(f"{sum(count):.0f}" for count in counts), *seconds)
 
 
 def scale(work: Path, counts: list[int]) -> None:

@@ -6,7 +6,7 @@ or to stand in the same surroundings. So this is relevance feedback, with the de
 
 from collections import deque
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 
@@ -27,9 +27,9 @@ from odd_core.retrieval.searching.localisation import Localisation
 from odd_core.retrieval.searching.query import Query
 from odd_core.retrieval.searching.query_detector import QueryDetector
 
-ROUND = 16  # Files read between two rankings. Not the number of cores, on which the hits must not depend.
+AHEAD = 12  # Files chosen before their verdicts are in. Not the number of cores, on which the hits must not depend.
 PATIENCE = 64  # The search ends after this many files in a row without a find.
-LENDERS = 4  # finds whose neighbours are looked up in one round
+LENDERS = 4  # Sure hits of the index whose neighbours are looked up.
 SMALL_SIDES, SMALL_FEATURES = (64, 128), 400  # The query as a distant copy shows it, by the root of its area.
 COLOUR_WORTH = 2  # against one form of the query's words
 QUERY_WORTH = 4  # of the query's ranking, against each of a find's
@@ -48,28 +48,34 @@ def detect_in_likeliest(
     found = set(index.file_of[list(sure)].tolist())
     # A sure hit is read only if the index could outline no more than a part of the query.
     unread = ~np.isin(index.file_of, [index.file_of[number] for number, place in sure.items() if place.is_whole])
-    urgent = {number: place.weight for number, place in located.items() if place.is_sure or place.is_doubtful}
-    lenders = deque((number, sure[number].outline) for number in sorted(sure, key=lambda n: -sure[n].weight)[:LENDERS])
+    urgent = [number for number, place in located.items() if place.is_sure or place.is_doubtful]
+    urgent.sort(key=lambda number: located[number].weight)
+    for number in sorted(sure, key=lambda number: -sure[number].weight)[:LENDERS]:
+        priority += _neighbours(index, number, sure[number].outline)
 
     verdicts: Verdicts = {}
+    reading: deque[tuple[int, Future[Hit | None]]] = deque()
     misses = 0
     with ThreadPoolExecutor(cores()) as pool:
-        while unread.any() and len(found) < top and (misses < PATIENCE or unread[list(urgent)].any()):
-            for _ in range(min(LENDERS, len(lenders))):
-                priority += _neighbours(index, *lenders.pop())
-            order = priority.copy()
-            order[list(urgent)] = priority.max() + np.array(list(urgent.values()))
-            numbers = _take_best(index, order, unread)
-            chosen = zip(numbers, index.files_numbered(index.file_of[numbers]), strict=True)
-            futures = [pool.submit(_look, detector, file, float(index.times[number])) for number, file in chosen]
-            for number, future in zip(numbers, futures, strict=True):
-                misses += 1
-                with suppress(OddError):  # Of a file that cannot be read, the index's verdict stands.
-                    verdicts[number] = future.result()
-                if hit := verdicts.get(number):
-                    misses = 0
-                    found.add(index.file_of[number])
-                    lenders.append((number, np.array(hit.outline) * index.entry(number).canvas[0] / hit.width))
+        while len(found) < top:
+            while len(reading) < AHEAD and unread.any() and (urgent or misses + len(reading) < PATIENCE):
+                number = urgent.pop() if urgent else int(np.where(unread, priority, -np.inf).argmax())
+                if unread[number]:
+                    [file] = index.files_numbered(index.file_of[[number]])
+                    unread[file.entries] = False
+                    reading.append((number, pool.submit(_look, detector, file, float(index.times[number]))))
+            if not reading:
+                break
+            number, future = reading.popleft()
+            misses += 1
+            with suppress(OddError):  # Of a file that cannot be read, the index's verdict stands.
+                verdicts[number] = future.result()
+            if hit := verdicts.get(number):
+                misses = 0
+                found.add(index.file_of[number])
+                outline = np.array(hit.outline) * index.entry(number).canvas[0] / hit.width
+                priority += _neighbours(index, number, outline)
+        pool.shutdown(cancel_futures=True)
     return verdicts
 
 
@@ -100,16 +106,6 @@ def _neighbours(index: Index, number: int, outline: np.ndarray | None) -> np.nda
     inside = entry[contains(outline.astype(np.float32), entry.points)]
     rankings = index.scores(inside), index.scores(entry), colour_similarity(entry.colours, index.colours)
     return np.sum([_reciprocal_ranks(scores) * (scores > 0) for scores in rankings], axis=0)
-
-
-def _take_best(index: Index, priority: np.ndarray, unread: np.ndarray) -> list[int]:
-    """The next round's entries, of different files, which are struck from `unread`."""
-    numbers: list[int] = []
-    while len(numbers) < ROUND and unread.any():
-        numbers.append(int(np.where(unread, priority, -np.inf).argmax()))
-        file = index.file_of[numbers[-1]]
-        unread[slice(*index.first_entries[file : file + 2])] = False
-    return numbers
 
 
 def _look(detector: QueryDetector, file: IndexedFile, time: float) -> Hit | None:

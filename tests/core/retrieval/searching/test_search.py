@@ -175,7 +175,7 @@ def test_a_find_leads_to_photos_of_the_same_surroundings(tmp_path, monkeypatch):
     last = [file.paths[0].endswith("faint.jpg") for file in index.files]
     monkeypatch.setattr(feedback, "_resemblance", lambda *_: -np.array(last, float))
     monkeypatch.setattr(feedback, "QUERY_WORTH", 1)
-    monkeypatch.setattr(feedback, "ROUND", 2)
+    monkeypatch.setattr(feedback, "AHEAD", 2)
     monkeypatch.setattr(feedback, "PATIENCE", 6)
     assert set(verified(Searcher(index).search(LOGO))) == {"clear", "faint"}
 
