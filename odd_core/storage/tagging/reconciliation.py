@@ -90,7 +90,8 @@ class Reconciliation:
         names = SidecarNames(self.tagging.short_names, self.listed.__contains__)
         named, strays = {file.path for file in self.sources.named}, {p for p, held in self._summaries.items() if held}
         for row in filter(self.tagging.covers, found.corrected.rows()):
-            if row.photo in named or self.sources.root_of(row.photo) is not None:
+            is_concerned = row.detections or any(names.existing(row.photo))
+            if is_concerned and (row.photo in named or self.sources.root_of(row.photo) is not None):
                 for path, photo_tags in names.assign(tags_for(self.tagging, row, found.corrected, owner)):
                     strays.discard(path)
                     if self._summaries.get(path, "") != photo_tags.summary():
