@@ -81,8 +81,8 @@ build/prism: requirements.txt
 
 # Moves both files of pinned versions to the newest that pyproject.toml allows.
 pins:
-	$(call pin,--editable '.[heic$(COMMA)s3]' --group dev,requirements.txt)
-	$(call pin,--editable '.[heic$(COMMA)s3$(COMMA)dataflow]',templates/dataflow/requirements.txt)
+	$(call pin,--editable '.[heic$(COMMA)s3$(COMMA)learned]' --group dev,requirements.txt)
+	$(call pin,--editable '.[heic$(COMMA)s3$(COMMA)learned$(COMMA)dataflow]',templates/dataflow/requirements.txt)
 
 COMMA := ,
 define pin

@@ -7,9 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
+from odd_core.detection.embedding.network import Weights
+from odd_core.detection.embedding.selection import with_network
 from odd_core.detection.learning.lessons import Lesson, train_with
 from odd_core.detection.model import Model
 from odd_core.detection.references import DescribedReference, describe_reference, read_reference
+from odd_core.detection.training.appraisal import appraise, too_plain
 from odd_core.detection.types import ObjectInfo, Reference
 from odd_core.errors import BrokenPhotoError, OddError
 from odd_core.imaging.decode import Picture
@@ -26,16 +29,23 @@ NamedPictures = Mapping[str, PictureSource | Sequence[PictureSource]]
 
 
 def train_model(
-    references: str | os.PathLike[str] | NamedPictures, learn_from: str | os.PathLike[str] | None = None
+    references: str | os.PathLike[str] | NamedPictures,
+    learn_from: str | os.PathLike[str] | None = None,
+    *,
+    learned: bool = False,
+    weights: str | os.PathLike[str] | None = None,
 ) -> Model:
     """Learn objects from a folder as `odd train` does, or from a mapping of each object's name to its pictures.
 
     A file in the folder that cannot be used, or a picture that is too plain or is cut down, gives a warning.
     `learn_from` names results whose marked finds are learned too.
+    `learned` adds the network for the objects that suit it. So does `weights`, a folder to take it from
+    instead of Hugging Face.
 
     Raises:
-        OddError: A picture in the mapping cannot be used, or no reference can.
+        OddError: A picture in the mapping cannot be used, no reference can, or the network cannot be had.
     """
+    network = fetch_network(os.fspath(weights) if weights else None) if learned or weights else None
     with ThreadPoolExecutor(cores()) as pool:
         if isinstance(references, Mapping):
             parts: list[object] = list(pool.map(_describe_named, *zip(*_named(references), strict=True)))
@@ -43,21 +53,27 @@ def train_model(
             parts = list(found := find_references(os.fspath(references)))
             pictures = [item for item in found if isinstance(item, ReferenceFile)]
             parts += [part for described in pool.map(describe_file, pictures) for part in described]
+        references_read = [part for part in parts if isinstance(part, DescribedReference)]
+        appraisals = list(pool.map(appraise, references_read))
         if learn_from:
-            references_read = [part for part in parts if isinstance(part, DescribedReference)]
             parts += learn_from_results(os.fspath(learn_from), references_read, pool)
     for skipped in sorted({part for part in parts if isinstance(part, Skipped)}):
         warnings.warn(f"skipped {skipped.name}: {skipped.cause}", stacklevel=2)
-    training = train_with(
-        [part for part in parts if isinstance(part, Lesson)],
-        [part for part in parts if isinstance(part, DescribedReference)],
-        [part for part in parts if isinstance(part, ObjectInfo)],
-    )
-    for reference in training.too_plain:
+    lessons = [part for part in parts if isinstance(part, Lesson)]
+    training = train_with(lessons, references_read, [part for part in parts if isinstance(part, ObjectInfo)])
+    if network:
+        training = with_network(training, network, appraisals, lessons)
+    for reference in too_plain(training, appraisals):
         warnings.warn(f"{reference.name} is too plain to be found", stacklevel=2)
     for reference in training.cut_down:
         warnings.warn(f"{reference.name} was cut down to what stands out from a shared backdrop", stacklevel=2)
     return training.model
+
+
+def fetch_network(folder: str | None) -> Weights:
+    from odd_core.detection.embedding.weights import load_weights  # It needs the `learned` extra.
+
+    return load_weights(folder)
 
 
 def describe_file(file: ReferenceFile) -> list[DescribedReference | Skipped]:

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from odd_core.geometry.polygons import clip_to_frame
 from odd_core.imaging.decode import Picture
 from odd_core.imaging.resizing import rescale
 from odd_core.imaging.sources import PictureSource, read_picture
+
+if TYPE_CHECKING:
+    from odd_core.detection.embedding.recognition import Recogniser
 
 # Only the one in use is imported.
 METHODS = {
@@ -69,7 +73,17 @@ class Detector:
         return describe_scene(gray, picture.rgb, features)
 
     def trace(self, picture: Picture, ignored: np.ndarray | None = None) -> Trace:
-        """The output of every stage. The default method can leave out the views where `ignored` is true."""
+        """The output of every stage.
+
+        The default method can leave out the views where `ignored` is true. The network, which pools an object's
+        views, then has no say.
+        """
+        trace = self._trace_local_features(picture, ignored)
+        return (
+            self._recogniser.extend(trace, picture.rgb, self._budget) if ignored is None and self._recogniser else trace
+        )
+
+    def _trace_local_features(self, picture: Picture, ignored: np.ndarray | None) -> Trace:
         trace, closer = self.search(self.describe(picture), ignored), self._budget.when_crowded
         if closer and is_crowded(trace.hypotheses, trace.size):
             picture = picture.at_size(closer.largest_side) if picture.at_size else picture
@@ -83,6 +97,14 @@ class Detector:
     def warm_up(self) -> None:
         """Load or compile the kernels now, which the first photo would otherwise wait for."""
         self.examine(self.model.preview(self.model.references[0].name))
+
+    @cached_property
+    def _recogniser(self) -> "Recogniser | None":
+        if not self.model.embedded or self.settings.method != Method.GRAPH:
+            return None
+        from odd_core.detection.embedding.recognition import Recogniser
+
+        return Recogniser.of(self.model)
 
     def _detection(self, hypothesis: Hypothesis, size: tuple[int, int], picture: Picture) -> Detection | None:
         """The part of a hypothesis that lies inside the photo, in full-size pixels."""

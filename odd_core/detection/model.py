@@ -1,7 +1,7 @@
 """A trained model: the vocabulary tree, and every object's spatial graph over its views."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -103,6 +103,16 @@ class Model(ReferenceViews):
     def score_shifts(self) -> Mapping[str, tuple[float, float]]:
         """For each object that learned from marks, what is added to its log odds, and further for a learned view."""
         return self._parts[0].get("score_shifts", {})
+
+    @property
+    def embedded(self) -> Sequence[int]:
+        """The objects that the network speaks for, as indices. Without any, the model has no network."""
+        return self._parts[0].get("embedded", ())
+
+    @property
+    def arrays(self) -> Mapping[str, np.ndarray]:
+        """The file's, but for the nodes."""
+        return self._parts[1]
 
     @cached_property
     def counter_examples(self) -> "Model | None":

@@ -7,6 +7,7 @@ from enum import StrEnum
 import numpy as np
 
 from odd_core.detection.catalogue import resolve_object
+from odd_core.detection.embedding.recognition import Recognition
 from odd_core.detection.model import Model
 from odd_core.detection.trace import Hypothesis, Trace
 from odd_core.detection.types import LOOK_ALIKE, Method, ObjectInfo
@@ -25,6 +26,7 @@ class Stage(StrEnum):
     VOTING = "Hough voting"
     VERIFICATION = "verification"
     INSPECTION = "inspection"
+    RECOGNITION = "recognition by the network"
     SUPPRESSION = "suppression"
     HISTOGRAMS = "histogram comparison"
 
@@ -47,7 +49,8 @@ class Explanation:
     def verdict(self) -> str:
         if self.lost_at:
             return f"lost at {self.lost_at}"
-        return f"found, score {', '.join(f'{hypothesis.score:.2f}' for hypothesis in self.hypotheses)}"
+        by = " by the network" if all(isinstance(each, Recognition) for each in self.hypotheses) else ""
+        return f"found{by}, score {', '.join(f'{hypothesis.score:.2f}' for hypothesis in self.hypotheses)}"
 
     @property
     def counts(self) -> dict[str, int]:
@@ -112,6 +115,8 @@ def _scored_too_low(
         rival = max(trace.hypotheses, key=lambda hypothesis: overlap(hypothesis.outline, best.outline)[1])
         winner = f"{model.objects[rival.object].name} scored {rival.score:.2f}"
         return Stage.SUPPRESSION, f"It scored {best.score:.2f}, but {winner} in the same place."
+    if isinstance(best, Recognition):
+        return Stage.RECOGNITION, _not_recognised(best, min_score)
     if trace.matches is None:
         return Stage.HISTOGRAMS, "The photo's visual words are too unlike those of its references."
     support = trace.matches.weights[best.inliers].sum() if best else 0
@@ -126,6 +131,13 @@ def _scored_too_low(
     if method == Method.GRAPH and support > 2 * CHANCE:
         return Stage.VERIFICATION, f"{scored} The edges or colours there differ from the reference's."
     return Stage.VERIFICATION, f"{scored} {_MORE_MATCHES}"
+
+
+def _not_recognised(best: Recognition, min_score: float) -> str:
+    scored = f"Local features did not find it, and the network's best box scores {best.score:.2f}, below {min_score:g}."
+    if best.reason == LOOK_ALIKE:
+        return f"{scored} It is of the kind, but may be another one. If it is not, add a reference from this side."
+    return f"{scored} {_MORE_MATCHES}"
 
 
 def _too_few_matches(e: Explanation, trace: Trace) -> tuple[Stage, str]:

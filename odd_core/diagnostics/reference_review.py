@@ -61,8 +61,9 @@ class ObjectReview:
 def probe(detector: Detector, reference: int) -> Probe:
     model = detector.model
     picture = detector.read(model.preview(model.references[reference].name))
-    whole = _found_by(model, detector.trace(picture))
-    others = _found_by(model, detector.trace(picture, ignored=model.views.references == reference))
+    its_views = model.views.references == reference
+    whole = _found_by(model, detector.trace(picture, ignored=np.zeros_like(its_views)))
+    others = _found_by(model, detector.trace(picture, ignored=its_views))
     scores = {other: score for other, (score, _) in others.items()}
     matched = {other: count for other, (_, count) in others.items()}
     # Of two references that are the same picture, either may win.

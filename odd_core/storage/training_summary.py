@@ -36,6 +36,8 @@ class TrainingSummary:
     cut_down: list[str] = field(default_factory=list)  # only their foregrounds are learned
     sheet: str | None = None  # the page that shows the foregrounds, if there are any
     learned: list[Learned] = field(default_factory=list)
+    embedded: list[str] = field(default_factory=list)  # the objects that the network speaks for
+    plain_objects: list[str] = field(default_factory=list)  # others that it suits, and that will often be missed
 
     @staticmethod
     def path(model_path: str) -> str:

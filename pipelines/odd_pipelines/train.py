@@ -18,6 +18,8 @@ class TrainJob:
     exif_positions: bool = False
     run: str = field(default_factory=new_run_id)
     learn_from: str | None = None
+    learned: bool = False
+    weights: str | None = None  # read by the launcher alone
 
     @property
     def scratch(self) -> Scratch:
@@ -33,5 +35,7 @@ def add_training(pipeline: beam.Pipeline, job: TrainJob) -> beam.PCollection:
     return (
         pipeline
         | FindReferences(job.references, job.boxes, job.exclude)
-        | TrainModel(job.model, job.exif_positions, job.scratch, job.learn_from)
+        | TrainModel(
+            job.model, job.exif_positions, job.scratch, job.learn_from, learned=job.learned, weights=job.weights
+        )
     )

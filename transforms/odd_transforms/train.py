@@ -13,14 +13,17 @@ from apache_beam.metrics import Metrics
 from apache_beam.pvalue import AsList, AsSingleton, TaggedOutput
 
 from odd_core.detection.catalogue import KIND
+from odd_core.detection.embedding.network import Weights
+from odd_core.detection.embedding.selection import with_network
 from odd_core.detection.learning.lessons import completed
 from odd_core.detection.model import ReferenceViews
 from odd_core.detection.references import DescribedReference
+from odd_core.detection.training.appraisal import Appraisal, appraise, plain_objects, too_plain
 from odd_core.detection.training.assembly import assemble
 from odd_core.detection.training.quantisation import QuantisedReference, Vocabulary
 from odd_core.detection.training.sample import Entry, Sample
 from odd_core.detection.types import ObjectInfo
-from odd_core.enrolment import describe_file
+from odd_core.enrolment import describe_file, fetch_network
 from odd_core.errors import OddError
 from odd_core.io import files, outputs
 from odd_core.io.scratch import PARALLEL_REQUESTS, Scratch
@@ -33,9 +36,9 @@ from odd_transforms.bounded import require_bounded
 from odd_transforms.learning import LearnFromMarks, StoredLesson
 
 MODEL_MAGIC = f"odd {KIND}\n".encode()
-_OTHERS = "others"  # the output of `ObjectInfo`s and `Skipped` files
+_OTHERS = "others"  # the output of `ObjectInfo`s, `Appraisal`s and `Skipped` files
 
-_Other = ObjectInfo | Skipped | StoredLesson
+_Other = ObjectInfo | Appraisal | Skipped | StoredLesson
 _Parsed = TypeVar("_Parsed")
 
 
@@ -72,6 +75,9 @@ class TrainModel(beam.PTransform):
         exif_positions: Give an object without a position that of its first reference which has one.
         scratch: Where features wait between the steps, by default beside the model. A run that succeeds clears it.
         learn_from: Results whose marked finds are learned too.
+        learned: Add the network for the objects that suit it. Its weights are fetched here, as the pipeline is built,
+            and reach the workers through `scratch`.
+        weights: A folder to take them from instead of Hugging Face. It implies `learned`.
     """
 
     def __init__(
@@ -80,14 +86,19 @@ class TrainModel(beam.PTransform):
         exif_positions: bool = False,
         scratch: Scratch | None = None,
         learn_from: str | None = None,
+        *,
+        learned: bool = False,
+        weights: str | None = None,
     ) -> None:
         super().__init__()
         self._model_path, self._learn_from = model_path, learn_from
         self._scratch = scratch or Scratch(model_path)
         self._exif_positions = exif_positions
+        self._with_network, self._weights = learned or bool(weights), weights
 
     def expand(self, found: beam.PCollection) -> beam.PCollection:
         require_bounded(self, found)
+        network = self._scratch.put(fetch_network(self._weights).to_bytes()) if self._with_network else None
         checked = found.pipeline | beam.Impulse() | "Check" >> beam.Map(_check_target, self._model_path)
         describe = beam.ParDo(_DescribeReferences(self._scratch), AsSingleton(checked))
         parts = found | "Spread" >> beam.Reshuffle() | "Describe" >> describe.with_outputs(_OTHERS, main="described")
@@ -106,7 +117,8 @@ class TrainModel(beam.PTransform):
         quantised = described | "Quantise" >> beam.ParDo(_Quantise(self._scratch), AsSingleton(vocabulary))
         return (
             vocabulary
-            | "Assemble" >> beam.Map(_assemble, AsList(quantised), others, self._model_path, self._exif_positions)
+            | "Assemble"
+            >> beam.Map(_assemble, AsList(quantised), others, self._model_path, self._exif_positions, network)
             # A retry of the assembly needs the scratch files, so they must outlast its stage.
             | "Commit" >> beam.Reshuffle()
             | "Clean up" >> beam.Map(_clean_up, self._scratch)
@@ -155,6 +167,7 @@ class _DescribeReferences(beam.DoFn):
             else:
                 self._references.inc()
                 yield _Stored(Entry.of(part, self._scratch.put(part.to_bytes())), part.position)
+                yield TaggedOutput(_OTHERS, appraise(part))
         monitor.watcher.advanced()
 
 
@@ -210,6 +223,7 @@ def _assemble(
     others: Sequence[_Other],
     model_path: str,
     exif_positions: bool,
+    network_path: str | None,
 ) -> TrainingSummary:
     objects = _objects(quantised, [part for part in others if isinstance(part, ObjectInfo)], exif_positions)
     entries, vocabulary = [part.entry for part in quantised], Vocabulary.from_bytes(files.read(vocabulary_path))
@@ -219,22 +233,29 @@ def _assemble(
     stored = (part.load() for part in others if isinstance(part, StoredLesson))
     lessons = sorted(stored, key=lambda lesson: lesson.object)
     training = completed(training, lessons)
+    appraisals = [part for part in others if isinstance(part, Appraisal)]
+    if network_path:
+        training = with_network(training, Weights.from_bytes(files.read(network_path)), appraisals, lessons)
 
+    unfindable, embedded = too_plain(training, appraisals), training.embedded
     usable = Counter(each.object for each in training.reference_views.references if not each.is_learned)
-    usable.subtract(reference.object for reference in training.too_plain)
+    usable.subtract(reference.object for reference in unfindable)
     if not usable.total():
-        raise OddError(f"all references are too plain to be found, for example {training.too_plain[0].name}")
+        advice = "" if network_path else "; for a solid object, try --learned"
+        raise OddError(f"all references are too plain to be found, for example {unfindable[0].name}{advice}")
     _end_if_stopped()
     training.save(model_path)
     summary = TrainingSummary(
         model=training.reference_views.id,
         references={object_id: usable[object_id] for object_id in sorted(objects)},
         skipped=_skipped(others),
-        too_plain=[reference.name for reference in training.too_plain],
+        too_plain=[reference.name for reference in unfindable],
         shared=[(first.name, second.name) for first, second in training.shared],
         cut_down=[reference.name for reference in training.cut_down],
         sheet=_write_sheet(training.reference_views, model_path),
         learned=[*map(Learned.of, lessons)],
+        embedded=embedded,
+        plain_objects=[name for name in plain_objects(appraisals) if name not in embedded],
     )
     summary.save(model_path)
     return summary

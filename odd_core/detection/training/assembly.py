@@ -21,7 +21,6 @@ from odd_core.detection.training.sample import Entry, Source
 from odd_core.detection.types import ObjectInfo, Reference
 from odd_core.errors import OddError
 
-_FEWEST_NODES = 25  # a reference with fewer is unlikely to be found
 _SAME_PICTURE = 0.985  # correlation of two templates
 _SAME_COLOURS = 3  # their mean difference in colour, out of 127
 _COMPARED_AT_ONCE = 256
@@ -29,7 +28,6 @@ _COMPARED_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class Training:
-    too_plain: list[Reference]
     shared: list[tuple[Reference, Reference]]  # the same picture under two objects
     _meta: Mapping[str, Any]
     _arrays: Mapping[str, np.ndarray]
@@ -50,10 +48,20 @@ class Training:
         views, references = self.reference_views.views, self.reference_views.references
         return [references[number] for number in np.unique(views.references[views.shares_backdrop])]
 
+    @property
+    def embedded(self) -> list[str]:
+        """The ids of the objects that the network speaks for."""
+        return [self.reference_views.objects[number].id for number in self._meta.get("embedded", ())]
+
+    def with_embedded(self, objects: Sequence[int], arrays: Mapping[str, np.ndarray]) -> Self:
+        """`arrays` are the network's and the exemplars of those objects."""
+        meta = {**self._meta, "embedded": objects, "id": _id_of([self._meta["id"], objects], arrays)}
+        return replace(self, _meta=meta, _arrays={**self._arrays, **arrays})
+
     def with_learned(self, shifts: Mapping[str, tuple[float, float]], counter_examples: Self | None) -> Self:
         meta, arrays = (counter_examples._meta, counter_examples._arrays) if counter_examples else (None, {})
         learned = {"score_shifts": shifts, "counter_examples": meta}
-        model_id = hashlib.sha256(json.dumps([self._meta["id"], learned]).encode()).hexdigest()[:16]
+        model_id = _id_of([self._meta["id"], learned], {})
         nested = {f"counter_examples/{name}": array for name, array in arrays.items()}
         return replace(self, _meta={**self._meta, **learned, "id": model_id}, _arrays={**self._arrays, **nested})
 
@@ -85,13 +93,16 @@ def assemble(
     views.shares_backdrop[:] = shared_backdrops(nodes, vocabulary.tree, views, templates.size, screenshots[owners])
 
     meta: dict[str, Any] = {"settings": SETTINGS, "references": [asdict(reference) for reference in references]}
+    # Display names, tags and positions decide no finding, so they are no part of the id.
+    meta |= {"objects": [asdict(info) for info in infos], "id": _id_of(meta, arrays)}
+    return Training(_shared_pictures(references, views, templates), meta, arrays)
+
+
+def _id_of(meta: object, arrays: Mapping[str, np.ndarray]) -> str:
     digest = hashlib.sha256(json.dumps(meta).encode())
     for name in sorted(arrays):
         digest.update(arrays[name].data)
-    # Display names, tags and positions decide no finding, so they are no part of the id.
-    meta |= {"objects": [asdict(info) for info in infos], "id": digest.hexdigest()[:16]}
-    too_plain = [each for each, entry in zip(references, listed, strict=True) if entry.features[0] < _FEWEST_NODES]
-    return Training(too_plain, _shared_pictures(references, views, templates), meta, arrays)
+    return digest.hexdigest()[:16]
 
 
 def _join(

@@ -40,6 +40,21 @@ def train(
             metavar="RESULTS", help="Also learn from the finds that were confirmed or rejected in these results."
         ),
     ] = None,
+    learned: Annotated[
+        bool,
+        typer.Option(
+            "--learned",
+            help="Also find plain, solid objects, with a neural network that the model then carries. Detection gets "
+            "ten times slower. Needs the `learned` extra, and downloads 88 MB once.",
+        ),
+    ] = False,
+    weights: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FOLDER",
+            help="As --learned, with no download: a folder that holds model.safetensors of facebook/dinov2-small.",
+        ),
+    ] = None,
     exclude: Exclude = None,
     runner: Runner = None,
     workers: Workers = None,
@@ -59,6 +74,8 @@ def train(
         tuple(exclude or ()),
         exif_positions,
         learn_from=learn_from and files.absolute(learn_from),
+        learned=learned or bool(weights),
+        weights=weights and files.absolute(weights),
     )
     if job.learn_from:
         Results(job.learn_from).latest_run()  # A mistyped folder must not cost the time of training.
@@ -70,21 +87,28 @@ def train(
         if launch.is_local:  # A cluster's job may outlive this process.
             with suppress(StorageError):
                 job.scratch.clear()
-    _show(TrainingSummary.load(job.model), model, learn_from)
+    _show(TrainingSummary.load(job.model), model, learn_from, job.learned)
 
 
-def _show(summary: TrainingSummary, model: str, results: str | None) -> None:
+def _show(summary: TrainingSummary, model: str, results: str | None, with_network: bool) -> None:
     findable = [object_id for object_id, references in summary.references.items() if references]
-    more = f" and {len(findable) - SHOWN:,} more" if len(findable) > SHOWN else ""
     references = count(sum(summary.references.values()), "reference")
-    say(f"Learned {count(len(findable), 'object')} from {references}: {', '.join(findable[:SHOWN])}{more}")
+    say(f"Learned {count(len(findable), 'object')} from {references}: {_first(findable)}")
+    if summary.embedded:
+        say(f"The network also looks for {count(len(summary.embedded), 'object')}: {_first(summary.embedded)}")
+    elif with_network:
+        say("The model has no network: that suits a plain solid, or one with references from three sides or more.")
+    if summary.plain_objects:
+        remedy = "the network takes no more objects" if with_network else "--learned finds such objects more often"
+        say(f"Little print or texture; {remedy}: {_first(summary.plain_objects)}")
     if results and not summary.learned:
         say(f"Nothing was learned from {results}. Confirm or reject finds there: odd review {shlex.quote(results)}")
 
+    otherwise = "" if with_network else "--learned or "
     remarks = {
         f"From the marks in {results}": [*map(_spelled, summary.learned)],
         "Skipped": [f"{name}: {cause}" for name, cause in summary.skipped],
-        "Too plain to be found; use a sharper or larger picture, with print or pattern": summary.too_plain,
+        f"Too plain to be found; use {otherwise}a sharper or larger picture, with print or pattern": summary.too_plain,
         "The same picture under two objects": [f"{first} and {second}" for first, second in summary.shared],
         "Cut down to what stands out, since other objects' pictures share the rest": summary.cut_down,
         "Objects without a usable reference": [name for name, usable in summary.references.items() if not usable],
@@ -94,6 +118,10 @@ def _show(summary: TrainingSummary, model: str, results: str | None) -> None:
     if summary.sheet:
         say(f"Some references may be uncropped. See what was taken for each object: {summary.sheet}")
     say(f"Next: odd detect PHOTOS --model {shlex.quote(model)} --out {shlex.quote(results or 'RESULTS')}")
+
+
+def _first(names: Sequence[str]) -> str:
+    return ", ".join(names[:SHOWN]) + (f" and {len(names) - SHOWN:,} more" if len(names) > SHOWN else "")
 
 
 def _spelled(learned: Learned) -> str:

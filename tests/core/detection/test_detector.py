@@ -142,13 +142,12 @@ def test_nothing_is_found_in_nothing(detector):
         assert detector.detect(photo) == []
 
 
-def test_training_is_independent_of_order_and_names_poor_references():
+def test_training_is_independent_of_order_and_names_shared_pictures():
     references = described(mug=texture(0), tin=texture(1), box=texture(0)[1:], wall=np.full((90, 90, 3), 200, np.uint8))
     training = train(references, [])
     assert (
         train([DescribedReference.from_bytes(d.to_bytes()) for d in references[::-1]], []).model.id == training.model.id
     )
-    assert [reference.name for reference in training.too_plain] == ["wall"]
     assert [(a.name, b.name) for a, b in training.shared] == [("box", "mug")]
 
 

@@ -1,0 +1,168 @@
+"""Fit the weights in odd_core/detection/embedding/scoring.py, print them, and show how far they travel.
+
+    python benchmarks/fit_embedding.py
+
+Each set is searched with all its objects enrolled and with single ones, along with unrelated photos and some of the
+other sets', which hold another duck, drill and can. The last table scores each set with weights fitted without it.
+`clutter` is the only set of plain objects in a crowd, so there two objects at a time are left out.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from labelled_sets import BUDGET, Photo, photos_of, references_of
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from odd_core.detection.detector import Detector
+from odd_core.detection.embedding.exemplars import enrol
+from odd_core.detection.embedding.network import Network, Tokens
+from odd_core.detection.embedding.recognition import Recogniser, Recognition, joined
+from odd_core.detection.embedding.scoring import WEIGHTS, Terms, score
+from odd_core.detection.embedding.selection import suitable
+from odd_core.detection.embedding.weights import load_weights
+from odd_core.detection.trace import Hypothesis
+from odd_core.detection.training import train
+from odd_core.detection.training.appraisal import appraise
+from odd_core.detection.types import DEFAULT_MIN_SCORE
+from odd_core.geometry.boxes import iou
+
+CLUTTER = "hard/clutter"
+SHARES = {CLUTTER: 1, "drinks": 1.5, "tabletop": 2.5, "toys": 1.5, "turntable": 1}
+ALONE, FOREIGN_STEP, CLUTTER_FOLDS = 6, 8, 4
+RIGHT, WRONG = 0.5, 0.25  # intersection over union; between them a region is neither
+ROUNDS, RIDGE, UNDOUBTED = 3, 1, 0.3
+
+
+@dataclass(frozen=True)
+class Search:
+    """One model on one photo."""
+
+    set: str
+    photo: Photo
+    foreign: bool  # the photo is not of this set
+    objects: list[str]
+    local: list[Hypothesis]
+    recognised: list[Recognition]
+    verdicts: list[bool | None]
+
+    def fold(self, candidate: Recognition) -> str:
+        number = list(references_of(self.set)).index(self.objects[candidate.object])
+        return f"{self.set} {number % CLUTTER_FOLDS}" if self.set == CLUTTER else self.set
+
+
+class RememberingNetwork(Network):
+    """The models of a set all ask for the same photo's tokens."""
+
+    def __init__(self) -> None:
+        super().__init__(load_weights())
+        self.seen: dict[tuple[int, int], Tokens] = {}
+
+    def embed(self, rgb: np.ndarray, columns: int, rows: int) -> Tokens:
+        if (key := (hash(rgb.tobytes()), columns)) not in self.seen:
+            self.seen[key] = super().embed(rgb, columns, rows)
+        return self.seen[key]
+
+
+def searches_of(name: str) -> list[Search]:
+    network, references, finders = RememberingNetwork(), references_of(name), []
+    appraised = cache(lambda each: [*map(appraise, references[each])])
+    names = list(references)
+    alone = sorted({names[step * len(names) // ALONE] for step in range(ALONE)})
+    for objects in (names, *([each] for each in alone)):
+        model = train([reference for each in objects for reference in references[each]], []).model
+        chosen = suitable(model, [appraisal for each in objects for appraisal in appraised(each)])
+        exemplars = {number: enrol(network, cutouts, []) for number, cutouts in chosen}
+        finders.append((objects, Detector(model), Recogniser(network, exemplars) if exemplars else None))
+    others = [Photo(photo.path) for other in SHARES if other != name for photo in photos_of(other) if photo.shows]
+    searches = []
+    for photo in [*photos_of(name), *others[::FOREIGN_STEP]]:
+        network.seen.clear()
+        picture, foreign = photo.read(), not photo.path.parent.parent.match(name)
+        scene = finders[0][1].describe(picture)
+        for objects, detector, recogniser in finders[: 1 if foreign else None]:
+            trace = detector.search(scene)
+            recognised = list(recogniser.recognise(trace, picture.rgb, BUDGET)) if recogniser else []
+            zoom = picture.width / scene.size[0]
+            verdicts = [verdict(photo, objects[each.object], np.multiply(each.bounds, zoom)) for each in recognised]
+            local = [replace(each, inspection=None) for each in trace.hypotheses]
+            searches.append(Search(name, photo, foreign, objects, local, recognised, verdicts))
+    return searches
+
+
+def verdict(photo: Photo, name: str, bounds: np.ndarray) -> bool | None:
+    if name not in photo.shows:
+        return None if name in photo.either else False
+    box = (*bounds[:2], *(bounds[2:] - bounds[:2]))
+    overlap = max((iou(box, own) for label, own in photo.boxes if label == name), default=1)
+    return None if WRONG < overlap < RIGHT else bool(overlap >= RIGHT)
+
+
+def rows_of(searches: Sequence[Search]) -> Iterator[tuple]:
+    """A bag holds an object's right regions in one search, or its wrong ones. Its best one counts."""
+    bags: dict[object, int] = {}
+    for number, search in enumerate(searches):
+        share = SHARES[search.set] / (2 - search.foreign)  # A set's own photos are searched twice for each object.
+        for each, right in zip(search.recognised, search.verdicts, strict=True):
+            if right is not None and each.doubt < UNDOUBTED:
+                bag = bags.setdefault((number, each.object, right), len(bags))
+                yield each.evidence, right, bag, share, search.fold(each)
+
+
+def fit(evidence: np.ndarray, right: np.ndarray, bags: np.ndarray, shares: np.ndarray) -> Terms:
+    """Logistic regression, taking turns with choosing each bag's best."""
+    weights, penalty = np.array(WEIGHTS), RIDGE * evidence.var(axis=0)
+
+    def loss(weights: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = evidence[rows] @ weights
+        value = shares[rows] @ (np.logaddexp(0, logits) - right[rows] * logits) + penalty @ weights**2 / 2
+        return value, shares[rows] * (expit(logits) - right[rows]) @ evidence[rows] + penalty * weights
+
+    for _ in range(ROUNDS):
+        order = np.lexsort((-evidence @ weights, bags))
+        weights = minimize(loss, weights, order[np.diff(bags[order], prepend=-1) > 0], jac=True).x
+    return Terms(*weights.round(2).tolist())
+
+
+def report(searches: Sequence[Search], weights: Callable[[str], Terms] | None) -> None:
+    """`weights` gives those for a fold. Without it, the network has no say."""
+    counts = Counter[tuple[str, str]]()
+    for search in searches:
+        rescored = [
+            replace(each, score=score(Terms(*each.evidence), each.doubt, weights(search.fold(each))))
+            for each in (search.recognised if weights else ())
+        ]
+        found = (each for each in joined(search.local, rescored) if each.score >= DEFAULT_MIN_SCORE)
+        named = {search.objects[each.object] for each in found} - search.photo.either
+        condition = "alone" if len(search.objects) == 1 else "foreign" if search.foreign else "all"
+        counts[search.set, f"{condition} wanted"] += len(search.photo.shows.intersection(search.objects))
+        counts[search.set, f"{condition} named"] += len(named)
+        counts[search.set, f"{condition} right"] += len(named & search.photo.shows)
+    for name in SHARES:
+        print(f"{name:13}", end="")
+        for condition in ("all", "alone"):
+            wanted, named, right = (counts[name, f"{condition} {what}"] for what in ("wanted", "named", "right"))
+            print(
+                f"{condition}: f1 {2 * right / (wanted + named):.3f}, precision {right / max(named, 1):.3f}", end="; "
+            )
+        print(f"{counts[name, 'foreign named']} finds in other photos")
+
+
+def main(searches: Sequence[Search]) -> None:
+    *columns, folds = map(np.array, zip(*rows_of(searches), strict=True))
+    weights = fit(*columns)
+    print(f"{weights}\n\nLocal features alone:")
+    report(searches, None)
+    print("\nFitted on all sets:")
+    report(searches, lambda _: weights)
+    print("\nLeft out of the fit:")
+    report(searches, cache(lambda fold: fit(*(column[folds != fold] for column in columns))))
+
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor() as pool:
+        main([search for searches in pool.map(searches_of, SHARES) for search in searches])

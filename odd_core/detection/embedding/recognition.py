@@ -1,0 +1,126 @@
+"""The stage after local features: propose regions, embed each, score it, and add what they did not find."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from odd_core.detection.effort import Budget
+from odd_core.detection.embedding.cutouts import Cutout
+from odd_core.detection.embedding.exemplars import Exemplars, colour_bins, embed
+from odd_core.detection.embedding.network import Network, Weights
+from odd_core.detection.embedding.proposals import Proposal, Region, contrast, heat_maps, propose
+from odd_core.detection.embedding.scoring import doubt, is_rejected, score, terms_of
+from odd_core.detection.model import Model, table_of
+from odd_core.detection.suppression import compete, suppress
+from odd_core.detection.trace import Hypothesis, Trace
+from odd_core.detection.types import DEFAULT_MIN_SCORE, LOOK_ALIKE, SCORE_FLOOR
+from odd_core.geometry.boxes import iou
+from odd_core.geometry.polygons import overlap, rectangle
+
+_PIXELS_A_PATCH = 833  # of a square with the budget's side: 768 patches at normal effort
+_REGIONS_A_CANDIDATE = 0.6  # of the budget's: 18 at normal effort
+_SAME_REGION = 0.7  # intersection over union
+_RIVALS = 2  # besides the object that proposed a region, those nearest by the class token are scored on it
+_ON_A_FIND, _PART = 0.5, 0.1  # of the smaller outline, and of both
+_NO_INLIERS = np.empty(0, np.intp)
+
+
+@dataclass(frozen=True)
+class Recognition(Hypothesis):
+    """A hypothesis of the network's. It rests on no matches."""
+
+    doubt: float = 0  # see scoring.doubt
+
+
+class Recogniser:
+    """Threads may share one."""
+
+    def __init__(self, network: Network, objects: Mapping[int, Exemplars]) -> None:
+        self._network, self._objects = network, {number: each.unpacked() for number, each in objects.items()}
+
+    @classmethod
+    def of(cls, model: Model) -> "Recogniser":
+        objects = {number: table_of(Exemplars, f"exemplars.{number}", model.arrays) for number in model.embedded}
+        return cls(Network(table_of(Weights, "network", model.arrays)), objects)
+
+    def extend(self, trace: Trace, rgb: np.ndarray, budget: Budget) -> Trace:
+        """`rgb` is the traced photo, at any size."""
+        candidates = list(self.recognise(trace, rgb, budget))
+        return replace(
+            trace, hypotheses=joined(trace.hypotheses, candidates), candidates=[*trace.candidates, *candidates]
+        )
+
+    def recognise(self, trace: Trace, rgb: np.ndarray, budget: Budget) -> Iterator[Recognition]:
+        heats = heat_maps(self._network, rgb, self._objects, budget.side**2 // _PIXELS_A_PATCH)
+        proposals = [each for number, heat in heats.items() for each in propose(number, heat)]
+        clearest = dict.fromkeys(heats, 0.0)
+        for _, number, region in proposals:
+            clearest[number] = max(clearest[number], contrast(heats[number], region))
+        cells = next(iter(heats.values())).shape[::-1]
+
+        def outline_of(region: Region) -> np.ndarray:
+            return rectangle(region[:2], np.add(region[:2], region[2:])) / cells * trace.size - 0.5
+
+        found = [each for each in trace.hypotheses if each.score >= DEFAULT_MIN_SCORE]
+        unclaimed = (each for each in proposals if not _is_claimed(each.object, outline_of(each.region), found))
+        for _, proposer, region in _best(unclaimed, round(_REGIONS_A_CANDIDATE * budget.candidates)):
+            outline, cutout = outline_of(region), _cut_out(rgb, region, cells)
+            seen, bins, detail = embed(self._network, cutout), colour_bins(cutout), cutout.detail()
+            nearness = {number: each.wholes @ seen.whole for number, each in self._objects.items()}
+            for number in sorted({proposer, *sorted(nearness, key=lambda number: -nearness[number].max())[:_RIVALS]}):
+                exemplars, local = self._objects[number], _best_there(number, outline, trace.hypotheses)
+                terms = terms_of(
+                    exemplars, seen, bins, detail, contrast(heats[number], region), local.score if local else 0
+                )
+                doubted = 1.0 if is_rejected(exemplars, seen, terms) else doubt(exemplars, clearest[number])
+                probability = score(terms, doubted)
+                reason = LOOK_ALIKE if probability < DEFAULT_MIN_SCORE <= score(terms, 0) else None
+                view = int(exemplars.views[nearness[number].argmax()])
+                yield Recognition(number, view, outline, probability, _NO_INLIERS, terms, reason=reason, doubt=doubted)
+
+
+def joined(local: Sequence[Hypothesis], recognised: Iterable[Recognition]) -> list[Hypothesis]:
+    """Best first. A find of local features stands as it is: they know copies, and give the better outline."""
+    found = [each for each in local if each.score >= DEFAULT_MIN_SCORE]
+    new = suppress(
+        each for each in recognised if each.score >= SCORE_FLOOR and not _is_claimed(each.object, each.outline, found)
+    )
+    new = [each for each in new if not any(other.score >= each.score and compete(each, other) for other in local)]
+    kept = [
+        each
+        for each in local
+        if each.score >= DEFAULT_MIN_SCORE
+        or not any(other.score > each.score and compete(each, other) for other in new)
+    ]
+    return sorted([*kept, *new], key=lambda each: -each.score)
+
+
+def _is_claimed(number: int, outline: np.ndarray, found: Iterable[Hypothesis]) -> bool:
+    """Whether a region lies on a find. One of another object that is much smaller may stand in front of it."""
+    overlaps = ((each.object, *overlap(outline, each.outline)) for each in found)
+    return any(
+        of_smaller > _ON_A_FIND and (other == number or of_both > _PART) for other, of_smaller, of_both in overlaps
+    )
+
+
+def _best_there(number: int, outline: np.ndarray, hypotheses: Iterable[Hypothesis]) -> Hypothesis | None:
+    return next(
+        (each for each in hypotheses if each.object == number and overlap(outline, each.outline)[0] > _ON_A_FIND), None
+    )
+
+
+def _best(proposals: Iterable[Proposal], count: int) -> list[Proposal]:
+    chosen: list[Proposal] = []
+    for proposal in sorted(proposals, reverse=True):
+        if len(chosen) < count and all(iou(proposal.region, other.region) < _SAME_REGION for other in chosen):
+            chosen.append(proposal)
+    return chosen
+
+
+def _cut_out(rgb: np.ndarray, region: Region, cells: tuple[int, ...]) -> Cutout:
+    near, far = (
+        np.multiply(corner, rgb.shape[1::-1]) / cells for corner in (region[:2], np.add(region[:2], region[2:]))
+    )
+    (left, top), (right, bottom) = np.floor(near).astype(int), np.ceil(far).astype(int)
+    return Cutout.of_box(rgb[top:bottom, left:right])
