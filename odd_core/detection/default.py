@@ -14,6 +14,7 @@ from odd_core.detection.merging import merge_views
 from odd_core.detection.model import Model
 from odd_core.detection.scene import Scene
 from odd_core.detection.screening import are_promising
+from odd_core.detection.shapes.search import find_by_shape
 from odd_core.detection.trace import Trace
 from odd_core.detection.verification import refine, verify
 from odd_core.geometry.graph import edges, vote_weights
@@ -31,6 +32,7 @@ def find_objects(model: Model, scene: Scene, budget: Budget, ignored: np.ndarray
     seen = verify(scene, model.templates, poses)
     seen = refine(scene, model.templates, poses, seen, are_promising(poses, seen, views, sizes))
     candidates = judge(model, scene, codes, poses, seen)
+    candidates += find_by_shape(model, scene, budget, candidates, ignored)
     candidates = rescore(model, candidates, partial(find_objects, scene=scene, budget=budget))
     hypotheses = merge_views(candidates, matches.target_points, views)
     return Trace(scene.size, hypotheses, candidates, matches, partial(edges, matches), votes)

@@ -12,6 +12,7 @@ import numpy as np
 from odd_core.detection.appearance import Appearance, at_working_size, is_on_paper, window_of
 from odd_core.detection.catalogue import KIND, VERSION, Catalogue, unpack_model
 from odd_core.detection.nodes import Nodes, PackedNodes, pack_nodes, unpack_nodes
+from odd_core.detection.shapes.library import Library, build_library
 from odd_core.detection.templates import Template
 from odd_core.detection.types import ObjectInfo, Reference
 from odd_core.geometry.matches import Regions
@@ -124,6 +125,10 @@ class Model(ReferenceViews):
     @cached_property
     def appearance(self) -> Callable[[int], Appearance]:
         return lru_cache(_CACHED_APPEARANCES)(self._appearance)
+
+    @cached_property
+    def shapes(self) -> Library | None:
+        return build_library(self.views, self.picture_of)
 
     def _appearance(self, view: int) -> Appearance:
         template = Template(*(field[view] for field in self.templates))
