@@ -102,7 +102,7 @@ class Model(ReferenceViews):
 
     @property
     def score_shifts(self) -> Mapping[str, tuple[float, float]]:
-        """For each object that learned from marks, what is added to its log odds, and further for a learned view."""
+        """For each object that learned from marks, what is added to the log odds of a reference and a learned view."""
         return self._parts[0].get("score_shifts", {})
 
     @property
