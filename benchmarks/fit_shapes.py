@@ -2,8 +2,8 @@
 
     python benchmarks/fit_shapes.py
 
-Real and made-up logos are sought by shape alone: in their own photos, in each other's, and in photos, pages and
-screenshots of nothing. The last tables score each logo with weights fitted without it, and without its whole set.
+Real and made-up logos are sought by shape alone: in their own photos, in each other's, and in photos, pages, posters
+and screenshots of nothing. The last tables score each logo with weights fitted without it, and without its set.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

@@ -38,11 +38,15 @@ def letters_beside(regions: Regions, region: int, logo: np.ndarray) -> float:
 
     A letter has them in running text, but not where it stands as a logo.
     """
-    centres, areas, radius = regions.descriptors.centres, regions.descriptors.areas, regions.radii[region]
-    alike = (regions.levels == regions.levels[region]) & (areas * areas[region] > 0)
-    alike &= (regions.radii > _LETTER_SIZES[0] * radius) & (regions.radii < _LETTER_SIZES[1] * radius)
-    x, y = centres.real, centres.imag
+    centres, areas = regions.descriptors.centres, regions.descriptors.areas
+    x, y, level = centres.real, centres.imag, regions.levels == regions.levels[region]
     outside = (x < logo.real.min()) | (x > logo.real.max()) | (y < logo.imag.min()) | (y > logo.imag.max())
+    # The region that matched may be a hole in the letter.
+    parts = level & ~outside & (regions.radii < abs(logo - logo.mean()).max())
+    region = max([region, *np.flatnonzero(parts).tolist()], key=regions.radii.__getitem__)
+    radius = regions.radii[region]
+    alike = level & (areas * areas[region] > 0)
+    alike &= (regions.radii > _LETTER_SIZES[0] * radius) & (regions.radii < _LETTER_SIZES[1] * radius)
     near = abs(centres - centres[region]) < 2 * (regions.radii + radius)
     gaps = abs(regions.lines[alike & outside & near, ::3, None] - logo[::2]).min(axis=(1, 2)) / radius
     return min(float(np.interp(gaps, _LETTER_GAP, (1, 0)).sum()), _MOST_LETTERS)

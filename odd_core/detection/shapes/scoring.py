@@ -1,4 +1,4 @@
-"""The score of a fitted drawing: the product of three logistic regressions. benchmarks/fit_shapes.py fits the weights."""
+"""A fitted drawing's score: the product of three logistic regressions, which benchmarks/fit_shapes.py fits."""
 
 import math
 from typing import NamedTuple
@@ -46,9 +46,9 @@ class Isolation(NamedTuple):
 
 
 WEIGHTS = (
-    Presence(bias=-11.9, residual=-3.84, contrast=2.53, sharpness=1.91, smallness=-6.75, slant=-3.8),
-    Agreement(bias=-6.28, absent=-6.93, worst_stretch=9.45, length=4.39, unevenness=-0.78, other_edges=-1.58),
-    Isolation(bias=7.36, ink_around=-17.78, letters_beside=-4.88),
+    Presence(bias=-10.49, residual=-3.86, contrast=2.14, sharpness=2.38, smallness=-6.42, slant=-4.66),
+    Agreement(bias=-6.93, absent=-4.25, worst_stretch=7.65, length=3.56, unevenness=-1.91, other_edges=-2.07),
+    Isolation(bias=7.98, ink_around=-14.38, letters_beside=-6.73),
 )
 
 

@@ -97,7 +97,7 @@ def _is_recoloured(model: Model, drawing: Drawing, tones: np.ndarray) -> bool:
     """Whether colour is part of an object's design, and `tones` are not the drawing's."""
     views = model.views
     artwork = np.flatnonzero((views.objects == views.objects[drawing.view]) & views.artwork & ~views.derived)
-    if any(model.appearance(view).any_colour for view in artwork.tolist()):
+    if drawing.any_colour or any(model.appearance(view).any_colour for view in artwork.tolist()):
         return False
     both = np.array([drawing.tones, tones])
     chromas = (both - both.mean(axis=2, keepdims=True)) / (

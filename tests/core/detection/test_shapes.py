@@ -7,9 +7,11 @@ import pytest
 from odd_core import Detector, train_model
 from odd_core.detection.effort import BUDGETS
 from odd_core.detection.merging import merge_views
+from odd_core.detection.shapes.drawings import draw
 from odd_core.detection.shapes.fourier import align, describe, distinctiveness, least_distances, resample
 from odd_core.detection.shapes.level_lines import level_lines
 from odd_core.detection.shapes.search import find_by_shape
+from odd_core.detection.shapes.tracing import trace
 from odd_core.detection.trace import Hypothesis
 from odd_core.detection.types import LOOK_ALIKE, SCORE_FLOOR, Effort
 from odd_core.geometry.polygons import rectangle
@@ -132,6 +134,20 @@ def test_a_coloured_ground_belongs_to_the_design():
         paint(photo, BOLT, WHITE, (170, 140))
         counts.append(len(by_shape(detector, photo)))
     assert counts == [1, 0]
+
+
+def test_a_solid_shape_on_white_is_the_same_in_another_colour():
+    arrow = np.array([[-50, -35], [10, -35], [10, -55], [55, 0], [10, 55], [10, 35], [-50, 35], [-25, 0]])
+    photo = cloth(BLUE)
+    paint(photo, arrow, WHITE, (170, 140))
+    assert len(by_shape(Detector(train_model({"arrow": reference(arrow, RED)})), photo)) == 1
+
+
+def test_a_silhouette_with_a_picture_in_it_is_no_drawing():
+    inside = reference(BOLT)[..., :1] < 128
+    traced = trace(reference(BOLT))[1][0]
+    pictures = reference(BOLT), np.where(inside, texture(2, 140, 140), 255).astype(np.uint8)
+    assert [draw(0, cv2.resize(picture, (128, 128)), traced) is None for picture in pictures] == [False, True]
 
 
 def test_what_features_have_settled_stands_and_ignored_views_are_not_sought(bolt):
