@@ -26,6 +26,7 @@ _MOST_FAILURES = 4  # of one object in a photo
 _BUDGET_SHARE = 0.4  # the failures of all objects, against the weak poses that features may have verified
 _TRIES_A_PLACE, _SAME_PLACE = 2, 0.5  # each with another drawing; and in a region's radii
 _OTHER_COLOUR = 0.2  # between two chromas
+_DARK = 60  # grey levels: a darker colour's chroma is uncertain
 _CORNERS = 12
 
 
@@ -100,7 +101,5 @@ def _is_recoloured(model: Model, drawing: Drawing, tones: np.ndarray) -> bool:
     if drawing.any_colour or any(model.appearance(view).any_colour for view in artwork.tolist()):
         return False
     both = np.array([drawing.tones, tones])
-    chromas = (both - both.mean(axis=2, keepdims=True)) / (
-        both.max(axis=2, keepdims=True) + 60
-    )  # Dark colours are uncertain.
+    chromas = (both - both.mean(axis=2, keepdims=True)) / (both.max(axis=2, keepdims=True) + _DARK)
     return bool(np.linalg.norm(chromas[0] - chromas[1], axis=1).max() > _OTHER_COLOUR)
