@@ -102,7 +102,7 @@ def _search(name: str, photo: Photo, picture: Picture, models: list[tuple[str, M
     scene = Detector(models[0][1]).describe(picture)
     for condition, model in models:
         objects = tuple(info.id for info in model.objects)
-        inspected = [each for each in Detector(model).search(scene).candidates if len(each.evidence)]
+        inspected = [each for each in Detector(model).search(scene).candidates if each.inspection]
         candidates = [replace(each, inspection=None) for each in inspected]
         bounds = [(np.reshape(each.bounds, (2, 2)) / scene.size).clip(0, 1) for each in candidates]
         verdicts = [

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from odd_core.features.colour import Colours, mean_colour
+from odd_core.features.colour import Colours, mean_colours
 from odd_core.features.patches import sample
 from odd_core.features.pyramid import Pyramid
 from odd_core.geometry.homography import compose, scaling, stretches, transfer
@@ -71,15 +71,10 @@ def warp_gray(
     count = (width * height + LANES - 1) // LANES * LANES
     gray, inside, places = np.empty(count, np.float32), np.empty(count, np.float32), np.empty((3, count), np.float32)
     photo_from_grid = compose(photo_from_view, view_from_grid(template, side))
-    h = photo_from_grid.astype(np.float32)
-    (xu, xv, x0), (yu, yv, y0), (wu, wv, w0) = h[0], h[1], h[2]
-    right, bottom, row = np.float32(pyramid.octaves[0, 1]), np.float32(pyramid.octaves[0, 2]), np.float32(width)
+    right, bottom = np.float32(pyramid.octaves[0, 1]), np.float32(pyramid.octaves[0, 2])
+    _transfer_grid(photo_from_grid, width, places)
     for i in range(count):
-        v = np.floor((np.float32(np.int32(i)) + np.float32(0.5)) / row)
-        u = np.float32(np.int32(i)) - v * row
-        w = max(wu * u + wv * v + w0, np.float32(1e-3))
-        x, y = (xu * u + xv * v + x0) / w, (yu * u + yv * v + y0) / w
-        places[0, i], places[1, i], inside[i] = x, y, (x > -1) & (x < right) & (y > -1) & (y < bottom)
+        inside[i] = (places[0, i] > -1) & (places[0, i] < right) & (places[1, i] > -1) & (places[1, i] < bottom)
     sample(pyramid, _BLUR * _pitch(photo_from_grid, width, height), places, gray)
     return gray[: width * height], inside[: width * height]
 
@@ -92,17 +87,23 @@ def warp_colours(colours: Colours, template: Template, photo_from_view: np.ndarr
     """
     width, height = template.grid[0] * COLOUR, template.grid[1] * COLOUR
     photo_from_grid = compose(photo_from_view, view_from_grid(template, COLOUR))
-    radius = 0.5 * _pitch(photo_from_grid, width, height)
-    right, bottom = (colours.sums.shape[1] - 1) / colours.zoom, (colours.sums.shape[0] - 1) / colours.zoom
-    out, i = np.zeros((4, (width + 2 * margin) * (height + 2 * margin)), np.float32), 0
-    for v in range(-margin, height + margin):
-        for u in range(-margin, width + margin):
-            x, y = transfer(photo_from_grid, float(u), float(v))[:2]
-            if -1 < x < right and -1 < y < bottom:
-                out[0, i], out[1, i], out[2, i] = mean_colour(colours, x, y, radius)
-                out[3, i] = 1
-            i += 1
-    return out
+    places = np.empty((2, (width + 2 * margin) * (height + 2 * margin)), np.float32)
+    _transfer_grid(
+        compose(photo_from_grid, scaling(1.0, 1.0, -1.0 * margin, -1.0 * margin)), width + 2 * margin, places
+    )
+    return mean_colours(colours, places[0], places[1], 0.5 * _pitch(photo_from_grid, width, height))
+
+
+@kernel
+def _transfer_grid(homography: np.ndarray, width: int, out: np.ndarray) -> None:
+    """Write to out[0] and out[1] where a homography takes the points of a grid, row by row."""
+    h, row = homography.astype(np.float32), np.float32(width)
+    (xu, xv, x0), (yu, yv, y0), (wu, wv, w0) = h[0], h[1], h[2]
+    for i in range(out.shape[1]):
+        v = np.floor((np.float32(np.int32(i)) + np.float32(0.5)) / row)
+        u = np.float32(np.int32(i)) - v * row
+        w = max(wu * u + wv * v + w0, np.float32(1e-3))
+        out[0, i], out[1, i] = (xu * u + xv * v + x0) / w, (yu * u + yv * v + y0) / w
 
 
 @kernel

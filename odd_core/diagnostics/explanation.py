@@ -10,7 +10,7 @@ from odd_core.detection.catalogue import resolve_object
 from odd_core.detection.embedding.recognition import Recognition
 from odd_core.detection.model import Model
 from odd_core.detection.trace import Hypothesis, Trace
-from odd_core.detection.types import LOOK_ALIKE, Method, ObjectInfo
+from odd_core.detection.types import LOOK_ALIKE, SCORE_FLOOR, Method, ObjectInfo
 from odd_core.geometry.polygons import overlap
 
 MOST_EXPLAINED = 4  # objects, when none is named
@@ -49,8 +49,12 @@ class Explanation:
     def verdict(self) -> str:
         if self.lost_at:
             return f"lost at {self.lost_at}"
-        by = " by the network" if all(isinstance(each, Recognition) for each in self.hypotheses) else ""
-        return f"found{by}, score {', '.join(f'{hypothesis.score:.2f}' for hypothesis in self.hypotheses)}"
+        scores = ", ".join(f"{hypothesis.score:.2f}" for hypothesis in self.hypotheses)
+        if self.matches is None or any(len(each.inliers) for each in self.hypotheses):
+            return f"found, score {scores}"
+        return (
+            f"found by {'the network' if isinstance(self.hypotheses[0], Recognition) else 'its shape'}, score {scores}"
+        )
 
     @property
     def counts(self) -> dict[str, int]:
@@ -119,6 +123,9 @@ def _scored_too_low(
         return Stage.RECOGNITION, _not_recognised(best, min_score)
     if trace.matches is None:
         return Stage.HISTOGRAMS, "The photo's visual words are too unlike those of its references."
+    if best and not len(best.inliers) and best.score >= SCORE_FLOOR:
+        scored = f"Its best box rests on its shape and scores {best.score:.2f}, below {min_score:g}."
+        return Stage.VERIFICATION, f"{scored} The outline there is small, faint, among letters, or not quite the same."
     support = trace.matches.weights[best.inliers].sum() if best else 0
     if not best or (best.score < min(NEAR_MISS, min_score) and support <= CHANCE * (1 if best.score else 2)):
         return None

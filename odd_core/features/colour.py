@@ -37,19 +37,42 @@ def _is_colourful(rgb: np.ndarray) -> bool:
 
 
 @kernel
-def mean_colour(colours: Colours, x: float, y: float, radius: float) -> tuple[float, float, float]:
-    """Brightness from 0 to 1, and red-green and yellow-blue chroma from -1 to 1, in a square around (x, y)."""
-    sums, half = colours.sums, max(radius * colours.zoom, 0.5)
-    x, y = (x + 0.5) * colours.zoom + 0.5, (y + 0.5) * colours.zoom + 0.5
-    left, top = min(max(int(x - half), 0), sums.shape[1] - 2), min(max(int(y - half), 0), sums.shape[0] - 2)
-    right, bottom = (
-        min(max(int(x + half), left + 1), sums.shape[1] - 1),
-        min(max(int(y + half), top + 1), sums.shape[0] - 1),
-    )
-    x0, y0, x1, y1 = np.uintp(left), np.uintp(top), np.uintp(right), np.uintp(bottom)
-    red = sums[y1, x1, 0] - sums[y1, x0, 0] - sums[y0, x1, 0] + sums[y0, x0, 0]
-    green = sums[y1, x1, 1] - sums[y1, x0, 1] - sums[y0, x1, 1] + sums[y0, x0, 1]
-    blue = sums[y1, x1, 2] - sums[y1, x0, 2] - sums[y0, x1, 2] + sums[y0, x0, 2]
-    area = (right - left) * (bottom - top)
-    scale = 1 / (red + green + blue + _DARK * area)
-    return (red + green + blue) / (765 * area), (red - green) * scale, (0.5 * (red + green) - blue) * scale
+def mean_colours(colours: Colours, xs: np.ndarray, ys: np.ndarray, radius: float) -> np.ndarray:
+    """float32 (4, n), of the squares around the float32 points.
+
+    Brightness from 0 to 1, red-green and yellow-blue chroma from -1 to 1, and 1; or zeros outside the picture.
+    Only the middle one of the three loops has to go point by point.
+    """
+    height, width, count = np.int32(colours.sums.shape[0] - 1), np.int32(colours.sums.shape[1] - 1), len(xs)
+    zoom, half, row = np.float32(colours.zoom), np.float32(max(radius * colours.zoom, 0.5)), 3 * (width + 1)
+    corners, out = np.empty((4, count), np.uint32), np.empty((4, count), np.float32)
+    for i in range(count):
+        left, right = _span(xs[i], zoom, half, width)
+        top, bottom = _span(ys[i], zoom, half, height)
+        corners[0, i], corners[1, i] = top * row + 3 * left, top * row + 3 * right
+        corners[2, i], corners[3, i] = bottom * row + 3 * left, bottom * row + 3 * right
+        out[3, i] = (right - left) * (bottom - top)
+
+    sums = colours.sums.ravel()
+    for i in range(count):
+        a, b, c, d = corners[0, i], corners[1, i], corners[2, i], corners[3, i]
+        for channel in range(np.uint32(3)):
+            out[channel, i] = np.int32(sums[a + channel] - sums[b + channel] - sums[c + channel] + sums[d + channel])
+
+    for i in range(count):
+        red, green, blue, area = out[0, i], out[1, i], out[2, i], out[3, i]
+        inside = np.float32((xs[i] > -1) & (xs[i] * zoom < width) & (ys[i] > -1) & (ys[i] * zoom < height))
+        scale = inside / (red + green + blue + np.float32(_DARK) * area)
+        out[0, i], out[3, i] = inside * (red + green + blue) / (np.float32(765) * area), inside
+        out[1, i], out[2, i] = (red - green) * scale, (np.float32(0.5) * (red + green) - blue) * scale
+    return out
+
+
+@kernel
+def _span(centre: float, zoom: float, half: float, size: int) -> tuple[int, int]:
+    """Where a square starts and ends along one axis of the integral image. It is a pixel wide at least."""
+    middle, last = (centre + np.float32(0.5)) * zoom + np.float32(0.5), np.float32(size)
+    start = np.int32(min(max(middle - half, np.float32(0)), last))
+    start = max(min(start, np.int32(size - 1)), np.int32(0))  # even a NaN stays inside
+    end = np.int32(min(max(middle + half, np.float32(0)), last))
+    return start, min(max(end, np.int32(start + 1)), np.int32(size))
