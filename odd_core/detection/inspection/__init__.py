@@ -14,8 +14,9 @@ from odd_core.detection.inspection.rectification import Rectifier
 from odd_core.detection.scene import Scene
 from odd_core.geometry.matches import Regions
 
-# Few matches among many features. This ends two thirds of the weak candidates, but 1% of those that pass.
-_FEATURES_COST, _HOPELESS = 1.5, -9.8
+# What guided matching adds to screening's log odds. The cut ends most weak candidates, but 1% of those that would pass.
+_PROMISE = GuidedEvidence(matches=0, coverage=1.9, rigidity=4.3, features=-0.7, backdrop=0)
+_HOPELESS = -0.2
 
 
 class Inspection(NamedTuple):
@@ -48,7 +49,7 @@ class Inspector:
     def inspect(self, view: Appearance, photo_from_view: np.ndarray, logit: float = math.inf) -> Inspection | None:
         """None if the matches leave no hope for a candidate with this `logit` from screening."""
         pose, guided = match_guided(view, self._features, photo_from_view)
-        if logit + guided.matches - _FEATURES_COST * guided.features < _HOPELESS:
+        if logit + np.dot(guided, _PROMISE) < _HOPELESS:
             return None
         photo = self._rectifier.rectify(view, pose)
         printed, maps = compare_print(view, photo)
