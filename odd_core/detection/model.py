@@ -128,7 +128,7 @@ class Model(ReferenceViews):
 
     @cached_property
     def shapes(self) -> Library | None:
-        return build_library(self.views, self.picture_of)
+        return build_library(self.views, self.picture_of, self._varies_in_colour)
 
     def _appearance(self, view: int) -> Appearance:
         template = Template(*(field[view] for field in self.templates))

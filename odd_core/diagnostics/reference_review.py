@@ -80,12 +80,15 @@ def review(model: Model, probes: Iterable[Probe]) -> list[ObjectReview]:
 
 
 def _found_by(model: Model, trace: Trace) -> dict[int, tuple[float, int]]:
-    """Return the best score, and its number of matched features, for each reference that gives a find."""
+    """Return the best score, and its number of matched features, for each reference that gives a find.
+
+    A find by shape counts as one feature.
+    """
     assert trace.matches is not None
     return {
         int(model.views.references[hypothesis.view]): (
             hypothesis.score,
-            len(np.unique(trace.matches.targets[hypothesis.inliers])),
+            max(len(np.unique(trace.matches.targets[hypothesis.inliers])), 1),
         )
         for hypothesis in sorted(trace.candidates, key=lambda hypothesis: hypothesis.score)
         if hypothesis.score >= DEFAULT_MIN_SCORE

@@ -209,6 +209,14 @@ class Sources:
             elif kinds[path] not in _OWN_SUFFIXES and self.root_of(path) is None:
                 summary.passed_over[kinds[path]] += 1
 
+    def list_all(self, summary: RunSummary) -> list[ListedFile]:
+        """The files to read, each once. What is passed over or cannot be listed goes into `summary`."""
+        seen: set[str] = set()
+        listed = list(self.list_named(summary, seen))
+        for folder in sorted(self.folders):
+            listed += self.list_folder(folder, summary, [], seen)
+        return list({files.join(file.root, file.path): file for file in listed if file.wanted}.values())
+
     def _admits(self, target: str, seen: set[str], summary: RunSummary) -> bool:
         """Whether to list a file under a link's name: not if it has another name in this run, or is excluded."""
         if target in seen or (is_media(target) and self.root_of(target)) or self.excludes(target):

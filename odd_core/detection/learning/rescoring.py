@@ -35,7 +35,7 @@ def rescore(model: Model, candidates: Sequence[Hypothesis], search: Callable[[Mo
             shift = 0
         rivals = [rival for rejected_as, rival in seen if is_learned or rejected_as == name]
         rescored[number] = against(candidate, rivals, shift)
-    return rescored if seen is None else without_look_alikes_on_copies(rescored)
+    return rescored
 
 
 def against(candidate: Hypothesis, rivals: Sequence[Hypothesis], shift: float = 0) -> Hypothesis:
@@ -47,16 +47,6 @@ def against(candidate: Hypothesis, rivals: Sequence[Hypothesis], shift: float = 
     if score < DEFAULT_MIN_SCORE and (candidate.reason or own >= 1):
         return replace(candidate, score=max(score, SCORE_FLOOR), reason=LOOK_ALIKE)
     return replace(candidate, score=score, reason=None)
-
-
-def without_look_alikes_on_copies(candidates: Sequence[Hypothesis]) -> list[Hypothesis]:
-    """A look-alike that touches a copy scores nothing. Merged with it, its many matches would draw the box away."""
-    copies = [each for each in candidates if each.score >= DEFAULT_MIN_SCORE]
-
-    def is_on_copy(candidate: Hypothesis) -> bool:
-        return any(each.object == candidate.object and overlap(each.outline, candidate.outline)[0] for each in copies)
-
-    return [replace(each, score=0, reason=None) if each.reason and is_on_copy(each) else each for each in candidates]
 
 
 def odds(probability: float) -> float:

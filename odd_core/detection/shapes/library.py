@@ -8,7 +8,7 @@ import numpy as np
 
 from odd_core.detection.shapes.drawings import Drawing, draw
 from odd_core.detection.shapes.fourier import Descriptors
-from odd_core.detection.shapes.tracing import is_simple, trace
+from odd_core.detection.shapes.tracing import is_flat, is_simple, trace
 
 if TYPE_CHECKING:
     from odd_core.detection.model import Views
@@ -24,15 +24,19 @@ class Library:
     distinctiveness: np.ndarray
 
 
-def build_library(views: "Views", picture_of: Callable[[int], np.ndarray]) -> Library | None:
+def build_library(
+    views: "Views", picture_of: Callable[[int], np.ndarray], varies_in_colour: Callable[[int], bool]
+) -> Library | None:
     """None if no object is a simple logo.
 
     One reference that is simple artwork tells that its object is, so its other references are traced too. But one
-    with a foreground is a photo of a scene, in whatever tones.
+    with a foreground is a photo of a scene, in whatever tones. A shaded one may be a photo of a logo or of a plain
+    thing, and only a logo comes in several colours.
     """
     cropped = ~views.derived & ~np.isin(views.references, views.references[views.derived & ~views.negative])
     artwork = np.flatnonzero(cropped & views.artwork).tolist()
-    logos = [views.objects[view] for view in artwork if is_simple(picture_of(view))]
+    simple = ((view, rgb) for view in artwork if is_simple(rgb := picture_of(view)))
+    logos = [views.objects[view] for view, rgb in simple if is_flat(rgb) or varies_in_colour(view)]
     drawings = []
     for view in np.flatnonzero(cropped & np.isin(views.objects, logos)).tolist():
         rgb, tracings = trace(picture_of(view))

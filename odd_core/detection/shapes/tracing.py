@@ -21,15 +21,30 @@ _NEAR, _SAME = 2.5, 0.85  # two lines are the same if this share of one is withi
 _TWIN_AREA, _TWIN_DISTANCE = 0.45, 0.3  # the two sides of a stroke that outlines a shape
 _SPECK = 0.02  # of the main line's area
 _EMBLEM, _FEWEST_LETTERS = 0.6, 2  # an emblem's share of all the ink, and the shapes beside it that make a name
+_EVEN = 0.12  # of the contrast: how far most pixels of a flat picture lie from their tone's colour
 _MOST_BLOBS, _LEAST_BLOB = 24, 4  # of a simple picture; and the pixels of one
 
 
 def is_simple(rgb: np.ndarray) -> bool:
     """Whether a picture in two tones has few shapes. A cover or a page has many, and with them features enough."""
-    gray = cv2.GaussianBlur(cv2.cvtColor(np.ascontiguousarray(rgb), cv2.COLOR_RGB2GRAY), (3, 3), 0)
-    light = cv2.threshold(gray, 0, 1, cv2.THRESH_OTSU)[1]
-    blobs = cv2.findContours(light, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    blobs = cv2.findContours(_light_pixels(rgb), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     return sum(cv2.contourArea(blob) >= _LEAST_BLOB for blob in blobs) <= _MOST_BLOBS
+
+
+def is_flat(rgb: np.ndarray) -> bool:
+    """Whether each of a picture's two tones is one colour, unlike a shaded thing or a building against the sky."""
+    light = _light_pixels(rgb)
+    tones = [rgb[cv2.erode(tone, np.ones((3, 3), np.uint8)) > 0] for tone in (light, 1 - light)]
+    if not all(map(len, tones)):
+        return True  # Thin strokes have no inside.
+    medians = [np.median(tone, axis=0) for tone in tones]
+    deviations = (np.linalg.norm(tone - median, axis=1) for tone, median in zip(tones, medians, strict=True))
+    return all(np.quantile(each, 0.6) < _EVEN * np.linalg.norm(medians[0] - medians[1]) for each in deviations)
+
+
+def _light_pixels(rgb: np.ndarray) -> np.ndarray:
+    gray = cv2.GaussianBlur(cv2.cvtColor(np.ascontiguousarray(rgb), cv2.COLOR_RGB2GRAY), (3, 3), 0)
+    return cv2.threshold(gray, 0, 1, cv2.THRESH_OTSU)[1]
 
 
 def trace(rgb: np.ndarray) -> tuple[np.ndarray, list[LevelLines]]:

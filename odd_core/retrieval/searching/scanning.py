@@ -8,16 +8,7 @@ from odd_core.machine import cores
 from odd_core.retrieval.searching.hit import Hit, best_first
 from odd_core.retrieval.searching.query_detector import QueryDetector
 from odd_core.storage.ledger.summary import RunSummary
-from odd_core.storage.listing import ListedFile, Sources
-
-
-def list_files(sources: Sources, summary: RunSummary) -> list[ListedFile]:
-    """The files to read, each once. What is passed over or cannot be listed goes into `summary`."""
-    seen: set[str] = set()
-    listed = list(sources.list_named(summary, seen))
-    for folder in sorted(sources.folders):
-        listed += sources.list_folder(folder, summary, [], seen)
-    return list({files.join(file.root, file.path): file for file in listed if file.wanted}.values())
+from odd_core.storage.listing import ListedFile
 
 
 def scan(

@@ -13,7 +13,6 @@ from odd_core.errors import OddError
 from odd_core.imaging.kinds import is_video
 from odd_core.io import files
 from odd_core.pages.previews import clock
-from odd_core.retrieval.searching.scanning import list_files
 from odd_core.storage.ledger.summary import RunSummary
 from odd_pipelines.cli import progress
 from odd_pipelines.cli.console import count, plain, say
@@ -29,7 +28,7 @@ _BOX_WIDTH = len("1000,1000,1000,1000")
 def print_finds(job: DetectJob, as_json: bool) -> None:
     summary = RunSummary()
     sources, model = job.selection.resolve(), shared_model(job.model)
-    paths = sorted(files.join(file.root, file.path) for file in list_files(sources, summary))
+    paths = sorted(files.join(file.root, file.path) for file in sources.list_all(summary))
     if paths and sources.folders:
         say(f"{count(len(paths), 'file')} to read. Nothing is stored; --out RESULTS keeps the finds, with a report.")
     table = _Table([info.id for info in model.objects])

@@ -87,10 +87,10 @@ def describe_skipped(summary: RunSummary, record: str | None = None) -> Iterator
             yield f"  and {failed - _NAMED_AT_MOST:,} more" + (f"; see {record}" if record else "")
     for folder, rows in sorted(summary.emptied.items()):
         yield f"{folder} has no photos. It may not be mounted, so the rows of its {count(rows, 'photo')} are kept."
-    yield from describe_passed_over(summary)
+    yield from _describe_passed_over(summary)
 
 
-def describe_passed_over(summary: RunSummary) -> Iterator[str]:
+def _describe_passed_over(summary: RunSummary) -> Iterator[str]:
     counts = summary.counts
     if counts["linked"]:
         yield f"Passed over {count(counts['linked'], 'linked file')}, listed under another name or excluded."

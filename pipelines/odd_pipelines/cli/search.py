@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 MAX_TOP = 10_000
 DEFAULT_PAGE = "odd-search.html"
-NAMED_AT_MOST = 10
 _INDEXED = "With --index"
 
 
@@ -133,11 +132,11 @@ def _scan(
 ) -> tuple["Query", list["Hit"]]:
     from odd_core.retrieval.searching.query import make_query
     from odd_core.retrieval.searching.query_detector import QueryDetector
-    from odd_core.retrieval.searching.scanning import list_files, scan
+    from odd_core.retrieval.searching.scanning import scan
     from odd_core.storage.ledger.summary import RunSummary
     from odd_core.storage.listing import Selection
     from odd_pipelines.cli import progress
-    from odd_pipelines.cli.run_summary import describe_passed_over
+    from odd_pipelines.cli.run_summary import describe_skipped
     from odd_transforms import monitor
 
     query, summary = make_query(image, box), RunSummary()
@@ -147,19 +146,13 @@ def _scan(
         raise OddError(
             f"{image}: too small or too plain to be found: odd needs texture, print or an outline"
         ) from error
-    listed = list_files(Selection(photos, exclude, videos).resolve(), summary)
+    listed = Selection(photos, exclude, videos).resolve().list_all(summary)
     say(f"{count(len(listed), 'file')} to read." if listed else "No photos found.")
     with progress.watch():
         monitor.watcher.expect(len(listed))
         hits = scan(detector, listed, summary, monitor.watcher.advanced)
 
-    if failed := summary.counts["unreadable"] + summary.counts["unlistable"]:
-        say(f"Skipped {count(failed, 'file')}:")
-        for path, cause in sorted(summary.problems.items())[:NAMED_AT_MOST]:
-            say(f"  {path}: {cause}")
-        if failed > NAMED_AT_MOST:
-            say(f"  and {failed - NAMED_AT_MOST:,} more")
-    for line in describe_passed_over(summary):
+    for line in describe_skipped(summary):
         say(line)
     return query, hits
 

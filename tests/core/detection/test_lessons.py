@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from odd_core.detection.learning.lessons import Lesson, fit_shift, view_shifts
-from odd_core.detection.learning.rescoring import against, rescore, without_look_alikes_on_copies
+from odd_core.detection.learning.rescoring import against, rescore
 from odd_core.detection.trace import Hypothesis
 from odd_core.detection.types import LEARNED, LOOK_ALIKE, SCORE_FLOOR, ObjectInfo, Reference
 
@@ -58,11 +58,6 @@ def test_another_objects_counter_example_cancels_a_rise_and_beats_only_learned_v
     )
     [rescored] = rescore(model, [at(0, 0.4)], lambda _: SimpleNamespace(candidates=[at(0, each) for each in rivals]))
     assert rescored.score == pytest.approx(expected)
-
-
-def test_a_look_alike_has_no_say_in_the_box_of_a_copy():
-    candidates = [at(0, 0.9), at(60, 0.3, LOOK_ALIKE), at(200, 0.3, LOOK_ALIKE), at(10, 0.3)]
-    assert [each.score for each in without_look_alikes_on_copies(candidates)] == [0.9, 0, 0.3, 0.3]
 
 
 def test_learned_views_count_less_where_this_object_or_the_others_have_look_alikes():

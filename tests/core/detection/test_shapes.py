@@ -172,3 +172,10 @@ def test_a_find_by_shape_keeps_its_outline_when_merged(bolt):
 def test_a_model_without_simple_logos_has_no_shapes_to_seek():
     model = train_model({"pack": texture(1), "page": page(1, 450, 600), "square": reference(SQUARE)})
     assert model.views.artwork.any() and model.shapes is None
+
+
+def test_a_shaded_thing_is_no_logo():
+    flat = np.full((140, 140, 3), 255, np.uint8)
+    paint(flat, BOLT, BLACK, (70, 70))
+    shaded = np.maximum(flat, np.linspace(0, 140, 140, dtype=np.uint8)[:, None, None])
+    assert train_model({"bolt": flat}).shapes and train_model({"bolt": shaded}).shapes is None
