@@ -9,7 +9,8 @@ from odd_core.machine import cores
 
 AHEAD_A_THREAD = 4
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def parallel_map(

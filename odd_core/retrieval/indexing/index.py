@@ -67,22 +67,11 @@ class Index(Collection):
     @classmethod
     def of(cls, paths: Iterable[str | os.PathLike[str]]) -> Self:
         """Index photos and videos in memory, on all cores, without Beam. A bad file is an error here."""
-        return cls(parallel_map(rows_of, map(os.fspath, paths)))
+        return cls(parallel_map(rows_of, (os.fspath(path) for path in paths)))
 
     def scores(self, query: IndexEntry, scoring: Scoring = _DEFAULT_SCORING) -> np.ndarray:
         """How similar each entry's words are to the query's, float32 (len(self),)."""
         return self._scorer.scores(look_up(self.tree, query.signatures, scoring.probes), query.signatures, scoring)
-
-    def shortlist(
-        self, query: IndexEntry, top: int, scoring: Scoring = _DEFAULT_SCORING
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The numbers and scores of the `top` most similar entries, best first, among those that share a word."""
-        scores = self.scores(query, scoring)
-        best = np.flatnonzero(scores)
-        if len(best) > top:
-            best = best[np.argpartition(-scores[best], top)[:top]]
-        best = best[np.argsort(-scores[best], kind="stable")]
-        return best, scores[best]
 
 
 def rows_of(path: str) -> pa.Table:
