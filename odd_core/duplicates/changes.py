@@ -6,8 +6,15 @@ import cv2
 import numpy as np
 
 from odd_core.duplicates.agreement import ground_share
-from odd_core.duplicates.photometry import blur_between, blurred, colour_error, fit_colours, sample_colours
-from odd_core.duplicates.registration import Registration
+from odd_core.duplicates.photometry import (
+    blur_between,
+    blurred,
+    colour_error,
+    fit_colours,
+    have_other_hues,
+    sample_colours,
+)
+from odd_core.duplicates.registration import Registration, grey
 
 DRAWN_GROUND = 0.5  # With this much of one shade, a picture is a page, a screen or a drawing.
 
@@ -21,6 +28,11 @@ CONTRAST_SHARE = 0.04
 CONTRAST_BINS = np.array([0, 6, 12, 24, 48, 96, 160, 256])
 MIN_CHANGED_PIXELS = 3
 RINGING = 15  # Pixels across which JPEG spreads the errors of an edge.
+
+# Compression leaves many peaks of about one height, and a changed digit leaves one that stands out from them.
+LONE_PEAKS, PEAK_RADIUS = 3, 10
+MIN_LONE_HEIGHT, MIN_EDITED_LONE_HEIGHT = 0.7, 1.8  # Times the limit there.
+MIN_PROMINENCE = 2.1  # Times the next peak after the lone ones.
 
 SAME_COLOURS = 1.5  # Grey levels.
 MIN_COLOUR_GAIN = 1.3  # A colour map that fits no better than this has met only compression.
@@ -39,6 +51,8 @@ class Changes:
     """How much softer the second was, as a Gaussian's sigma; negative if the first was the softer."""
     is_drawn: bool
     is_recoloured: bool
+    colours_matter: bool
+    """The other colours may carry meaning: they are those of a page or a screen, or other hues."""
     loss: float
     """How much worse the second's colours predict the first's than the reverse, as a ratio."""
 
@@ -52,14 +66,18 @@ def find_changes(registered: Registration) -> Changes:
         # Grey cannot be mapped to colour, nor burnt highlights to detail, so the map goes whichever way fits better.
         forth, back = fit_colours(*colours, is_drawn), fit_colours(*colours[::-1], is_drawn)
         loss = (back.unexplained + 1e-3) / (forth.unexplained + 1e-3)
-        first, second = (forth(first), second) if loss >= 1 else (first, back(second))
-        is_recoloured = error > SAME_COLOURS + MIN_COLOUR_GAIN * min(forth.error, back.error)
+        if is_recoloured := error > SAME_COLOURS + MIN_COLOUR_GAIN * min(forth.error, back.error):
+            first, second = (forth(first), second) if loss >= 1 else (first, back(second))
     blur = blur_between(first, second)
     a, b = blurred(first, blur), blurred(second, -blur)
     if abs(blur) > 1:  # The blur mixed in what lay beyond the overlap.
         inside = cv2.erode(inside, np.ones((int(3 * abs(blur)),) * 2, np.uint8), borderValue=0)
-    changed = _changed(a, b, inside, is_drawn, is_edited=is_recoloured or (abs(blur) > 0.5 and not is_drawn))
-    return Changes((first, second), changed, blur, is_drawn, is_recoloured, loss)
+    is_edited = is_recoloured or (abs(blur) > 0.5 and not is_drawn)
+    changed = _changed(a, b, inside, is_drawn, is_edited)
+    if not changed.any():
+        changed = _lone_peak(grey(a), grey(b), inside, is_edited)
+    colours_matter = is_recoloured and (is_drawn or have_other_hues(*colours))
+    return Changes((first, second), changed, blur, is_drawn, is_recoloured, colours_matter, loss)
 
 
 def _changed(first: np.ndarray, second: np.ndarray, inside: np.ndarray, is_drawn: bool, is_edited: bool) -> np.ndarray:
@@ -81,6 +99,21 @@ def _changed(first: np.ndarray, second: np.ndarray, inside: np.ndarray, is_drawn
     count, labels = cv2.connectedComponents(changed)
     stands = np.bincount(labels[certain > 0], minlength=count) >= MIN_CHANGED_PIXELS
     return stands.take(labels.astype(np.intp)) & inside
+
+
+def _lone_peak(first: np.ndarray, second: np.ndarray, inside: np.ndarray, is_edited: bool) -> np.ndarray:
+    """Marks the largest difference, however small or faint, if all but a few others are far smaller."""
+    marked, least = np.zeros_like(inside), MIN_EDITED_LONE_HEIGHT if is_edited else MIN_LONE_HEIGHT
+    inside = cv2.erode(inside, np.ones((3, 3), np.uint8), borderValue=0)  # Smoothing counts the outermost pixels twice.
+    residual = abs(blurred(cv2.subtract(first, second, dtype=cv2.CV_32F) * inside, PRINT_SIGMA))
+    if residual.max() < least * LUMA_FLOOR:
+        return marked
+    heights = residual / _limits(first, second, residual, inside, LUMA_FLOOR)
+    _, highest, _, (x, y) = cv2.minMaxLoc(heights)
+    for _ in range(LONE_PEAKS):
+        cv2.circle(heights, cv2.minMaxLoc(heights)[3], PEAK_RADIUS, 0, cv2.FILLED)
+    marked[y, x] = highest > max(least, MIN_PROMINENCE * heights.max())
+    return marked
 
 
 def _limits(

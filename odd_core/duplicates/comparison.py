@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from odd_core.duplicates.photometry import channel_range
 from odd_core.duplicates.registration import Margin
 from odd_core.retrieval.indexing.collection import IndexedFile
 
@@ -49,8 +50,8 @@ class Comparison:
     kept_from_copy: np.ndarray
     """The linear part, 2 x 2, of the map between their full-size pixels."""
     is_recoloured: bool
-    is_drawn: bool = False
-    """A page, a screen or a drawing, in which a colour can carry meaning."""
+    colours_matter: bool = False
+    """As in `Changes`."""
 
     def reversed(self) -> Self:
         return replace(self, copy=self.kept, kept=self.copy, kept_from_copy=np.linalg.inv(self.kept_from_copy))
@@ -89,12 +90,12 @@ class Comparison:
             or copy.has_more_colour
             or kept.is_blurred
             or kept.has_lost_tones
-            or (self.is_drawn and self.is_recoloured)
+            or self.colours_matter
             or copy.has_transparency > kept.has_transparency
         )
 
 
 def has_more_colour(own: np.ndarray, other: np.ndarray) -> bool:
     """Whether one RGB picture is in colour and the other, by comparison, grey."""
-    a, b = (np.quantile(np.ptp(rgb, axis=2), 0.99) for rgb in (own, other))
+    a, b = (np.quantile(np.subtract(*channel_range(rgb)), 0.99) for rgb in (own, other))
     return bool(a > max(MIN_CHROMA, 4 * b))

@@ -11,15 +11,17 @@ OFF_GRID = 3, 5
 NONZERO = 2  # Rounding to 8 bits moves a coefficient by less.
 MIN_CONTRAST = 10
 MAX_GRAIN = 16
+MAX_SHADING = 2  # Half-waves in a block, across and down together.
 MIN_SHARPENING = 1.25  # Of `amplification`.
 MIN_COEFFICIENTS = 200
+
+_FREQUENCIES = np.add.outer(range(8), range(8)).ravel()[1:]
+_AC_BASIS = dctn(np.eye(64, dtype=np.float32).reshape(64, 8, 8), axes=(1, 2), norm="ortho").reshape(64, 64)[:, 1:]
 
 
 def coefficients(shades: np.ndarray) -> np.ndarray:
     """Each block's 63 AC coefficients, on JPEG's scale."""
-    rows, columns = (length // 8 for length in shades.shape)
-    blocks = shades[: 8 * rows, : 8 * columns].reshape(rows, 8, columns, 8).swapaxes(1, 2).astype(np.float32)
-    return dctn(blocks, axes=(2, 3), norm="ortho").reshape(-1, 64)[:, 1:]
+    return _blocks(shades).astype(np.float32) @ _AC_BASIS
 
 
 def grid_strength(shades: np.ndarray) -> float:
@@ -59,9 +61,18 @@ def unexplained_share(own: np.ndarray, other: np.ndarray, steps: np.ndarray | No
     return float((detail & (abs(a - b) > limits)).sum() / max(detail.sum(), 1))
 
 
-def opposed_grain(first: np.ndarray, second: np.ndarray) -> float:
-    """The share of faint coefficients that have opposite signs, as sensor noise makes them and requantising cannot."""
-    a, b = coefficients(first), coefficients(second)
+def opposed_grain(first: np.ndarray, second: np.ndarray, clipped: np.ndarray) -> float:
+    """The share of faint coefficients that have opposite signs, as sensor noise makes them and requantising cannot.
+
+    Clipping can, so blocks with a pixel of the mask `clipped` are left out, as are the waves that a vignette adds.
+    """
+    unclipped = ~_blocks(clipped).any(axis=1)
+    a, b = (coefficients(shades)[np.ix_(unclipped, _FREQUENCIES > MAX_SHADING)] for shades in (first, second))
     low, high = np.minimum(abs(a), abs(b)), np.maximum(abs(a), abs(b))
     faint = (low > NONZERO) & (high < np.minimum(3 * low, MAX_GRAIN))
     return float((a * b < 0)[faint].mean()) if faint.sum() >= MIN_COEFFICIENTS else 0.0
+
+
+def _blocks(shades: np.ndarray) -> np.ndarray:
+    rows, columns = (length // 8 for length in shades.shape)
+    return shades[: 8 * rows, : 8 * columns].reshape(rows, 8, columns, 8).swapaxes(1, 2).reshape(-1, 64)

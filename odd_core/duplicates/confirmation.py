@@ -1,5 +1,6 @@
 """Confirms a proposed copy on the two photos themselves. When in doubt, it is none."""
 
+import cv2
 import numpy as np
 
 from odd_core.duplicates.changes import Changes, find_changes
@@ -7,7 +8,7 @@ from odd_core.duplicates.comparison import Comparison, Traits, has_more_colour
 from odd_core.duplicates.compression import MIN_SHARPENING, amplification, opposed_grain
 from odd_core.duplicates.lineage import trace_lineage
 from odd_core.duplicates.overlays import overlaid_one
-from odd_core.duplicates.photometry import BLUR_WINDOW, busiest_window
+from odd_core.duplicates.photometry import BLUR_WINDOW, busiest_window, channel_range
 from odd_core.duplicates.reading import Photo
 from odd_core.duplicates.registration import Margin, Registration, grey, register
 from odd_core.errors import OddError
@@ -22,13 +23,14 @@ MIN_LOSS, MIN_BURNT_LOSS = 3.0, 1.2  # Of `Changes.loss`, without such highlight
 
 # Two exposures from a tripod: one camera makes files of about one size from them, each with its own noise.
 SAME_WEIGHT = 0.88
-OPPOSED_GRAIN, OPPOSED_EDITED_GRAIN = 0.012, 0.08
+OPPOSED_GRAIN, OPPOSED_EDITED_GRAIN = 0.012, 0.04  # The second after a caption or a change of hues.
+UNCLIPPED = (6, 6, 6), (244, 244, 244)
 
 
 def confirm(copy: Photo, kept: Photo, canvas_map: np.ndarray) -> Comparison | None:
     """Compare two photos, given the affine map between their entries' canvases."""
     first, second = copy.picture.rgb, kept.picture.rgb
-    if copy.header.pages != kept.header.pages or _differ_at_a_glance(first, second, canvas_map):
+    if copy.header.contradicts(kept.header) or _differ_at_a_glance(first, second, canvas_map):
         return None
     registered = register(first, second, _between(first, second, canvas_map))
     if registered is None or _have_own_views(registered):
@@ -48,7 +50,7 @@ def confirm(copy: Photo, kept: Photo, canvas_map: np.ndarray) -> Comparison | No
     a, b = trace_lineage((copy, kept), (traits[0], traits[1]), kept_from_copy, changes.is_recoloured)
     if (a.margin == Margin.SCENE and b.has_more_detail) or (b.margin == Margin.SCENE and a.has_more_detail):
         return None
-    return Comparison(a, b, kept_from_copy[:2, :2], changes.is_recoloured, changes.is_drawn)
+    return Comparison(a, b, kept_from_copy[:2, :2], changes.is_recoloured, changes.colours_matter)
 
 
 def _between(first: np.ndarray, second: np.ndarray, canvas_map: np.ndarray) -> np.ndarray:
@@ -83,11 +85,16 @@ def _have_own_views(registered: Registration) -> bool:
 def _have_own_noise(first: Photo, second: Photo, registered: Registration, changes: Changes) -> bool:
     a, b = first.picture.gray, second.picture.gray
     light, heavy = sorted((first.file.size, second.file.size))
-    are_alike = a.shape == b.shape and first.header.format == second.header.format and light > SAME_WEIGHT * heavy
+    # The darker frames of a bracket are smaller, but one camera quantises them alike.
+    steps, other_steps = first.header.steps, second.header.steps
+    is_bracket = changes.is_recoloured and steps is not None and bool((steps == other_steps).all())
+    are_alike = a.shape == b.shape and first.header.format == second.header.format
+    are_alike &= is_bracket or light > SAME_WEIGHT * heavy
     if not are_alike or not np.array_equal(registered.second_from_first.round(), np.eye(3)):
         return False
-    is_edited = changes.is_recoloured or changes.changed.any()
-    return opposed_grain(a, b) > (OPPOSED_EDITED_GRAIN if is_edited else OPPOSED_GRAIN)
+    is_edited = changes.colours_matter or changes.changed.any()
+    clipped = (cv2.inRange(first.picture.rgb, *UNCLIPPED) == 0) | (cv2.inRange(second.picture.rgb, *UNCLIPPED) == 0)
+    return opposed_grain(a, b, clipped) > (OPPOSED_EDITED_GRAIN if is_edited else OPPOSED_GRAIN)
 
 
 def _later_pages_agree(first: Photo, second: Photo, canvas_map: np.ndarray) -> bool:
@@ -106,9 +113,9 @@ def _later_pages_agree(first: Photo, second: Photo, canvas_map: np.ndarray) -> b
 def _traits(photo: Photo, side: int, registered: Registration, changes: Changes, overlaid: int | None) -> Traits:
     own, other = (registered.pictures[number][::4, ::4] for number in (side, 1 - side))
     shared = (registered.inside > changes.changed)[::4, ::4]
-    burnt = np.count_nonzero(own[shared].max(axis=1) >= BURNT) - np.count_nonzero(other[shared].max(axis=1) >= BURNT)
+    own_burnt, other_burnt = (np.count_nonzero(channel_range(rgb)[0][shared] >= BURNT) for rgb in (own, other))
     loss = changes.loss if side else 1 / changes.loss
-    has_lost_tones = loss > (MIN_BURNT_LOSS if burnt > MIN_BURNT * shared.sum() else MIN_LOSS)
+    has_lost_tones = loss > (MIN_BURNT_LOSS if own_burnt - other_burnt > MIN_BURNT * shared.sum() else MIN_LOSS)
     margin = registered.margins[side]
     return Traits(
         photo.file,

@@ -15,6 +15,8 @@ LUMA = np.array([0.299, 0.587, 0.114])
 BLURS = (0.5, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0, 5.6, 8.0)  # Pixels.
 BLUR_WINDOW = 384
 CAPTION_DIFFERENCE = 40  # Grey levels. Blurring a caption away would pass for a better fit.
+MIN_HUED = 25  # Grey levels between a colour's channels. A warmer or cooler light turns the hue of a greyer one.
+MAX_HUE_TURN, MAX_TURNED_SHARE = np.radians(20), 0.01
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,15 @@ class ColourMap:
 
     def __call__(self, rgb: np.ndarray) -> np.ndarray:
         mixed = cv2.transform(rgb.astype(np.float32), self.mix[:, [0, 1, 2, 5]])
-        red, green, blue = cv2.split(rgb)
-        high, low = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
+        high, low = channel_range(rgb)
         extremes = cv2.transform(cv2.merge([high, low, low]).astype(np.float32), self.mix[:, 3:] * (1, 1, 0))
         return cv2.LUT(cv2.add(mixed, extremes, dtype=cv2.CV_8U), self.curves)
+
+
+def channel_range(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's largest and least channel. NumPy is slow to reduce so short an axis."""
+    red, green, blue = cv2.split(rgb)
+    return cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
 
 
 def sample_colours(pictures: tuple[np.ndarray, np.ndarray], inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -52,6 +59,14 @@ def sample_colours(pictures: tuple[np.ndarray, np.ndarray], inside: np.ndarray) 
 def colour_error(first: np.ndarray, second: np.ndarray) -> float:
     """The mean difference between two samples of colours, in which a caption counts little."""
     return float(abs(first - second).clip(0, 30).mean())
+
+
+def have_other_hues(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether anything in two samples has another hue, as a product has that is sold in several colours."""
+    a, b = (colours @ np.exp(2j * np.pi * np.arange(3) / 3) for colours in (first, second))
+    turned = (np.minimum(abs(a), abs(b)) > MIN_HUED) & (abs(np.angle(a * b.conj())) > MAX_HUE_TURN)
+    turned &= np.maximum(first, second).max(axis=1) < CLIPPED  # Brightening turns a burnt orange to yellow.
+    return bool(turned.mean() > MAX_TURNED_SHARE)
 
 
 def fit_colours(source: np.ndarray, target: np.ndarray, keep_hues: bool) -> ColourMap:

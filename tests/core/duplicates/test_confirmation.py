@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from tests.core.duplicates.making import lettered, names, photo
 from tests.pictures import background, encode, plant
@@ -35,6 +35,23 @@ def test_screens_that_differ_in_one_digit_are_no_copies_and_each_keeps_its_own(g
     assert copies(groups) == [["b", "b_sent"]]
 
 
+def test_a_small_and_faint_digit_tells_two_pages_apart(groups_of):
+    def page(total):
+        return lettered(receipt(1)[200:1100], f"Total {total}", 860, 14, (180, 180, 180))
+
+    sent = {name: encode(smaller(page(total), 0.55), quality=80) for name, total in [("same", 1264), ("other", 1284)]}
+    assert copies(groups_of(page=encode(page(1264), "PNG"), **sent)) == [["page", "same"]]
+
+
+def test_a_thing_in_another_colour_is_not_spare(groups_of):
+    def product(channel):
+        picture = cv2.cvtColor(cv2.cvtColor(photo(0), cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB) // 2 + 40
+        picture[80:280, 120:360, channel] += 80
+        return picture
+
+    assert [group.spare for group in groups_of(red=product(0), blue=product(2))] == [[]]
+
+
 def test_a_screen_in_other_colours_is_not_spare(groups_of):
     [group] = groups_of(active=receipt(1), inactive=cv2.cvtColor(receipt(1), cv2.COLOR_RGB2GRAY))
     assert [group.advice(member) for member in group.members] == ["keep", "check"]
@@ -56,10 +73,21 @@ def test_a_small_subject_that_moved_or_left_made_another_shot(groups_of, places)
     assert names(groups_of(a=frames[0], b=frames[1])) == [("same-scene", "a", "b")]
 
 
-def test_two_exposures_from_a_tripod_differ_in_their_noise(groups_of):
+@pytest.mark.parametrize("gain", [1, 0.6])
+def test_two_exposures_from_a_tripod_differ_in_their_noise(groups_of, gain):
     scene, rng = cv2.GaussianBlur(photo(0), (0, 0), 1), np.random.default_rng(0)
-    a, b = (rng.normal(scene, 4).clip(0, 255).astype(np.uint8) for _ in range(2))
+    a, b = (rng.normal(scene * light, 4).clip(0, 255).astype(np.uint8) for light in (1, gain))
     assert names(groups_of(a=a, b=b)) == [("same-scene", "a", "b")]
+
+
+def test_the_frames_of_a_bracket_differ_in_their_exif_and_an_export_that_rounds_it_does_not(groups_of):
+    def exposed(seconds, gain):
+        exif = Image.Exif()
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.ExposureTime] = seconds
+        return encode((photo(0) * gain).astype(np.uint8), exif=exif)
+
+    groups = groups_of(shot=exposed(1 / 120, 1), export=exposed(0.008, 0.8), darker=exposed(1 / 240, 0.7))
+    assert copies(groups) == [["export", "shot"]]
 
 
 def test_one_photo_under_two_captions_is_no_copy(groups_of):
