@@ -2,6 +2,7 @@
 
 python benchmarks/duplicates.py quality WORK
 python benchmarks/duplicates.py originals WORK
+python benchmarks/duplicates.py look-alikes WORK
 python benchmarks/duplicates.py scale WORK      # uses the collections and indexes of search.py, if WORK has them
 """
 
@@ -13,8 +14,9 @@ from pathlib import Path
 
 from collages import PART, make_collection
 from duplicate_edits import EDITS, EXPORTS, OVERLAYS
+from duplicate_look_alikes import LOOK_ALIKES
 from measuring import SHARED_PHOTOS, Measured, odd
-from PIL import Image
+from PIL import Image, ImageOps
 
 PHOTOS = SHARED_PHOTOS.resolve()  # As an index spells it.
 
@@ -77,6 +79,34 @@ def originals(work: Path) -> None:
         print(f"| {name} | {len(own)} | {sum(map(bool, own.values()))} | {sum(a == b for a, b in own.items())} |")
 
 
+def look_alikes(work: Path) -> None:
+    """Give each picture a look-alike and a true copy, both shrunk and saved alike."""
+    made, kinds = work / "look-alikes", {}
+    made.mkdir(parents=True, exist_ok=True)
+    photos = [photo for number, photo in enumerate(sorted((PHOTOS / "unrelated" / "photos").iterdir())) if number % 5]
+    for number, photo in enumerate(photos):
+        kinds[number], (make, factor) = list(LOOK_ALIKES.items())[number % len(LOOK_ALIKES)]
+        first, second = make(ImageOps.contain(Image.open(photo).convert("RGB"), (640, 640)), number + number // 6)
+        first.save(made / f"{number} original.jpg", quality=90)
+        ImageOps.scale(second, factor).save(made / f"{number} other.jpg", quality=90 if factor == 1 else 80)
+        ImageOps.scale(Image.open(made / f"{number} original.jpg"), factor).save(
+            made / f"{number} copy.jpg", quality=80
+        )
+    odd("index", made, "--index", work / "look-alikes-index")
+    counts: Counter[tuple[str, str]] = Counter()
+    for group in run(work / "look-alikes-index", work)[1]:
+        spare = {Path(member["photo"]).stem.split()[1]: member["spare"] for member in group["members"]}
+        if group["kind"] == "copy":
+            kind, is_wrong = kinds[int(subject(group["keep"]))], "other" in spare
+            kept_other = group["keep"].endswith("other.jpg")
+            counts[kind, "found"] += {"original", "copy"} <= spare.keys()
+            counts[kind, "wrong"] += is_wrong
+            counts[kind, "lost"] += any(spare.values()) if kept_other else is_wrong and spare["other"]
+    print("| Look-alike | Pictures | True copy found | Look-alike called a `copy` | And spare |\n|---|---|---|---|---|")
+    for kind, total in Counter(kinds.values()).items():
+        print(f"| {kind} | {total} | {counts[kind, 'found']} | {counts[kind, 'wrong']} | {counts[kind, 'lost']} |")
+
+
 def subject(photo: str) -> str:
     stem = Path(photo).stem
     return str(int(stem) // 4) if "ukbench" in photo else stem.partition(" ")[0]
@@ -106,7 +136,8 @@ def run(index: Path, work: Path) -> tuple[Measured, list[dict]]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", choices=["quality", "originals", "scale"])
+    parts = {"quality": quality, "originals": originals, "look-alikes": look_alikes, "scale": scale}
+    parser.add_argument("part", choices=parts)
     parser.add_argument("work", type=Path, help="a folder for the pictures and indexes")
     arguments = parser.parse_args()
-    {"quality": quality, "originals": originals, "scale": scale}[arguments.part](arguments.work.resolve())
+    parts[arguments.part](arguments.work.resolve())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from odd_core.duplicates.reading import Reader
 from odd_core.duplicates.star_clustering import LinkGraph
 from odd_core.duplicates.types import Kind
 from odd_core.retrieval.indexing.collection import IndexedFile
+
+SAMPLE = 32
 
 
 class CopyFinder:
@@ -33,14 +36,19 @@ class CopyFinder:
         yield from ((file, []) for file in ranked if file.content_hash in free)
 
     def _around_the_best(self, start: IndexedFile, free: set[str]) -> list[IndexedFile]:
-        """Move the centre to the best member until it stays, since an original may have copies that its crop lacks."""
-        members, centres = self._around([start], free), {start}
-        while (best := self._best(members)) not in centres:
-            centres.add(best)
-            members = self._around([best, *members], free)
+        """Move the centre to the best member until it stays, since an original may have copies that its crop lacks.
+
+        Each move confirms every member again, so a sample of a large group chooses the centre first.
+        """
+        members, centres = [start], {start}
+        for limit in SAMPLE, None:
+            members = list(islice(self._around(members, free), limit))
+            while (best := self._best(members)) not in centres:
+                centres.add(best)
+                members = list(islice(self._around([best, *members], free), limit))
         return members
 
-    def _around(self, seeds: list[IndexedFile], free: set[str]) -> list[IndexedFile]:
+    def _around(self, seeds: list[IndexedFile], free: set[str]) -> Iterator[IndexedFile]:
         centre = dated = seeds[0]
 
         def joins(file: IndexedFile) -> bool:
@@ -85,15 +93,15 @@ class CopyFinder:
             return None
         second, first = self._reader.photo(kept), self._reader.photo(copy)
         comparison = confirm(first, second, alignment) if first and second else None
-        if comparison is None or _is_upright(alignment):
+        if comparison is None or _is_same_way_up(alignment):
             return comparison
         return replace(comparison, copy=self._with_votes(comparison.copy), kept=self._with_votes(comparison.kept))
 
     def _with_votes(self, traits: Traits) -> Traits:
         relations = (edge["relation"] for edge in self._known.graph[traits.file.content_hash].values())
-        votes = sum(relation.kind == Kind.COPY and _is_upright(relation.target_from_source) for relation in relations)
+        votes = sum(each.kind == Kind.COPY and _is_same_way_up(each.target_from_source) for each in relations)
         return replace(traits, upright_copies=votes)
 
 
-def _is_upright(affine: np.ndarray) -> bool:
+def _is_same_way_up(affine: np.ndarray) -> bool:
     return bool(affine.diagonal()[:2].min() > abs(affine[0, 1]))

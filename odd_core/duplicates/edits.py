@@ -6,6 +6,7 @@ An editor stretches, mirrors, crops, pads and turns about the middle. A camera t
 import numpy as np
 
 from odd_core.duplicates.agreement import zoom
+from odd_core.duplicates.registration import corners
 from odd_core.geometry.homography import project
 from odd_core.retrieval.indexing.entry import IndexEntry
 from odd_core.retrieval.searching.matching import InlierMatches
@@ -41,7 +42,7 @@ def is_upright(affine: np.ndarray, radians: float = 3 * MAX_SKEW) -> bool:
 def is_edit(source: IndexEntry, target: IndexEntry, affine: np.ndarray, is_exact: bool) -> bool:
     """Judge an affine map between two pictures, which `is_exact` if they then agree in every detail."""
     short, long = np.sort(np.linalg.svd(affine[:2, :2], compute_uv=False))
-    overhang, cut = sorted((reach(source, target, affine), reach(target, source, np.linalg.inv(affine))))
+    overhang, cut = sorted((_reach(source, target, affine), _reach(target, source, np.linalg.inv(affine))))
     # A small picture's pixels are large on the canvas.
     slack = SLACK * max(1, *(max(entry.canvas) / max(entry.width, entry.height) / 2 for entry in (source, target)))
     if cut < slack or (overhang < slack and is_upright(affine, DEAD_LEVEL)):
@@ -54,20 +55,16 @@ def is_edit(source: IndexEntry, target: IndexEntry, affine: np.ndarray, is_exact
         return not slack < overhang < SEPARATE_CROPS
     if long > (1 + 2 * MAX_SKEW) * short or max(long, 1 / short) > MAX_TURNED_ZOOM:
         return False
-    off_centre = project(affine, corners(source)).mean(axis=0) - corners(target).mean(axis=0)
+    off_centre = project(affine, corners(source.canvas)).mean(axis=0) - corners(target.canvas).mean(axis=0)
     straightened = (
         overhang < slack and max(long, 1 / short) < MAX_STRAIGHTENED_ZOOM and _tilts(affine).max() < MAX_STRAIGHTENING
     )
     return bool(straightened or np.hypot(*off_centre) < slack / 3)
 
 
-def corners(entry: IndexEntry) -> np.ndarray:
-    return np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * entry.canvas - 0.5
-
-
-def reach(source: IndexEntry, target: IndexEntry, affine: np.ndarray) -> float:
+def _reach(source: IndexEntry, target: IndexEntry, affine: np.ndarray) -> float:
     """How far the source reaches beyond the target."""
-    aligned = project(affine, corners(source))
+    aligned = project(affine, corners(source.canvas))
     return float(max((-0.5 - aligned).max(), (aligned + 0.5 - target.canvas).max()))
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import networkx as nx
 
@@ -13,19 +14,21 @@ from odd_core.duplicates.reading import Reader
 from odd_core.duplicates.star_clustering import LinkGraph, scenes
 from odd_core.duplicates.types import Group, Kind, Member, Overlap
 from odd_core.io import files
+from odd_core.io.parallel import parallel_map
 from odd_core.retrieval.indexing.collection import IndexedFile
 from odd_core.retrieval.indexing.index import Index
 
 
 def find_duplicates(index: Index, prefer: Iterable[str | os.PathLike[str]] = ()) -> list[Group]:
-    """Group the copies and the shots of one scene in an index, in this thread.
+    """Group the copies and the shots of one scene in an index, on all cores.
 
     Args:
         prefer: Folders, the best first. Of equally good copies, one in such a folder is kept.
     """
     linker, folders = Linker(index), absolute_folders(prefer)
-    links = [link for file in index.files for link in linker.links(file)]
-    return in_order(group for part in connected(links) for group in groups_of(linker, part, folders))
+    links = chain.from_iterable(parallel_map(lambda file: list(linker.links(file)), index.files))
+    groups = parallel_map(lambda part: list(groups_of(linker, part, folders)), connected(list(links)))
+    return in_order(chain.from_iterable(groups))
 
 
 def absolute_folders(folders: Iterable[str | os.PathLike[str]]) -> list[str]:

@@ -10,7 +10,7 @@ from odd_core.duplicates.comparison import Traits
 from odd_core.duplicates.compression import MIN_SHARPENING, amplification, detail_lead, grid_strength, unexplained_share
 from odd_core.duplicates.photometry import busiest_window
 from odd_core.duplicates.reading import Photo
-from odd_core.duplicates.registration import warped
+from odd_core.duplicates.registration import corners, warped
 from odd_core.geometry.homography import project
 from odd_core.imaging.decode import decode
 
@@ -118,7 +118,7 @@ def _full_size(photo: Photo) -> np.ndarray:
 
 def _windows(own: np.ndarray, other: np.ndarray, own_from_other: np.ndarray) -> Windows:
     """A detailed part of a picture that the other shows too, and the other's pixels there."""
-    seen = project(own_from_other, np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * other.shape[1::-1] - 0.5)
+    seen = project(own_from_other, corners(other.shape[::-1]))
     (left, top), (right, bottom) = 8 * (np.sort(seen, axis=0)[1:3].clip(0, own.shape[1::-1]) / 8).round().astype(int)
     if min(right - left, bottom - top) < MIN_WINDOW:
         return own[:0], other[:0]

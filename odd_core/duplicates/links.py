@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from odd_core.duplicates.clips import compare_clips
+from odd_core.duplicates.layouts import Layouts
 from odd_core.duplicates.pair_classification import PairRelation, Span, classify_pair
 from odd_core.duplicates.types import Kind
 from odd_core.retrieval.indexing.collection import IndexedFile
@@ -21,6 +22,7 @@ PATIENCE = 3  # Candidates that fail in a row before the rest, which score lower
 # The places in a short list that are verified thin out, so that a thousand copies of one picture still hang
 # together without costing a million comparisons.
 RANKS, RANK_RATIO = 20, 1.4
+MANY_COPIES, STRIDE_AMONG_MANY = 10, 4  # After so many copies, only every fourth of those places is.
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Linker:
         self.files = {file.content_hash: file for file in index.files}
         self._is_video = np.array([file.is_video for file in index.files], bool)
         self._hashes = np.array([zlib.crc32(name.encode()) for name in self.files], np.int64)
+        self._layouts = Layouts(index)
 
     def shard(self, number: int, of: int) -> list[IndexedFile]:
         """A share of the files that does not depend on the order in which a worker read them."""
@@ -49,27 +52,37 @@ class Linker:
         """The links from one file to those most like it."""
         if len(file.paths) > 1:
             yield Link(file.content_hash, file.content_hash, same_as_itself(file))
-        failures = 0
+        linked = dict(self._verified(file))
+        for other in self._layouts.nearest(file):
+            if other not in linked and (relation := self.relation(file, other)):
+                linked[other] = relation
+        yield from (Link(file.content_hash, other.content_hash, relation) for other, relation in linked.items())
+
+    def relation(self, source: IndexedFile, target: IndexedFile) -> PairRelation | None:
+        """Compare any two photos, or any two clips."""
+        plain = self._compare(source, target, mirror=False)
+        return plain or self._compare(source, target, mirror=True) or self._layouts.relation(source, target)
+
+    def picture(self, file: IndexedFile, span: Span | None = None) -> IndexEntry:
+        """A photo's entry, or a clip's frame from the middle of a span, since clips begin and end in black."""
+        middle = np.mean(span or (0, file.duration or 0))
+        return self.index.entry(file.entries[abs(self.index.times[file.entries] - middle).argmin()])
+
+    def _verified(self, file: IndexedFile) -> Iterator[tuple[IndexedFile, PairRelation]]:
+        failures = copies = 0
         for place, (other, mirror) in enumerate(self._short_list(file)):
+            if copies >= MANY_COPIES and not failures and place % STRIDE_AMONG_MANY:
+                continue
             relation = self._compare(file, other, mirror)
             if relation is None and mirror and place == 0:
                 # Among few files, the words that two copies share weigh so little that a mirror image scores more.
                 relation = self._compare(file, other, mirror=False)
             failures = 0 if relation else failures + 1
             if relation:
-                yield Link(file.content_hash, other.content_hash, relation)
+                copies += relation.kind == Kind.COPY
+                yield other, relation
             elif failures == PATIENCE:
                 return
-
-    def relation(self, source: IndexedFile, target: IndexedFile) -> PairRelation | None:
-        """Compare any two photos, or any two clips."""
-        plain = self._compare(source, target, mirror=False)
-        return plain or self._compare(source, target, mirror=True)
-
-    def picture(self, file: IndexedFile, span: Span | None = None) -> IndexEntry:
-        """A photo's entry, or a clip's frame from the middle of a span, since clips begin and end in black."""
-        middle = np.mean(span or (0, file.duration or 0))
-        return self.index.entry(file.entries[abs(self.index.times[file.entries] - middle).argmin()])
 
     def _short_list(self, file: IndexedFile) -> Iterator[tuple[IndexedFile, bool]]:
         """Other files of the same medium, likeliest first, and whether they look mirrored."""

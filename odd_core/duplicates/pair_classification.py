@@ -57,6 +57,8 @@ class PairRelation:
     """The footage that clips share, in the source and in the target."""
     overlay: float = 0.0
     """The share that a caption or a logo hides: positive in the source, negative in the target."""
+    is_by_layout: bool = False
+    """No features bear it out. Unless it is confirmed as a copy, the two are unrelated."""
 
     def reversed(self) -> Self:
         times = self.times and (self.times[1], self.times[0])

@@ -5,9 +5,11 @@ from enum import Enum, auto
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from odd_core.geometry.homography import project, resizing
+from odd_core.geometry.polygons import rectangle
 
 SAME_SCALE = 0.98
 GRID = 12  # Patches a side that are tracked.
@@ -80,6 +82,11 @@ def warped(picture: np.ndarray, affine: np.ndarray, shape: tuple[int, ...]) -> n
     return cv2.warpAffine(picture, affine[:2], shape[1::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
+def corners(size: ArrayLike) -> np.ndarray:
+    """The outer corners of a picture of this width and height, whose first pixel is centred on 0, 0."""
+    return rectangle((0, 0), size) - 0.5
+
+
 def grey(rgb: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
 
@@ -97,7 +104,8 @@ def _refined(moving: np.ndarray, fixed: np.ndarray, warp: np.ndarray) -> tuple[n
     """Track a grid of patches by Lucas-Kanade. Return the map that most agree with, and their median error."""
     height, width = fixed.shape[:2]
     steps = (np.arange(GRID) + 0.5) / GRID
-    seen = project(warp, _corners(moving)).clip(0, (width, height))
+    outline = corners(moving.shape[1::-1])
+    seen = project(warp, outline).clip(0, (width, height))
     points = seen.min(axis=0) + np.ptp(seen, axis=0) * np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2)
     start, end = _local_contrast(grey(fixed)), _local_contrast(warped(grey(moving), warp, fixed.shape))
     points = _nearest_corners(start, points, reach=max(2, int(np.ptp(seen, axis=0).min() / GRID / 2)))
@@ -117,7 +125,7 @@ def _refined(moving: np.ndarray, fixed: np.ndarray, warp: np.ndarray) -> tuple[n
         correction = np.linalg.lstsq(given * weights, points * weights)[0].T
     warp = np.vstack([correction, [0, 0, 1]]) @ warp
     exact = warp.round()
-    exact[:2, 2] += (project(warp, _corners(moving)) - project(exact, _corners(moving))).mean(axis=0).round()
+    exact[:2, 2] += (project(warp, outline) - project(exact, outline)).mean(axis=0).round()
     error = np.median(abs(project(exact @ np.linalg.inv(warp), points) - points), axis=0).max()
     return exact if error < SNAP else warp, noise
 
@@ -138,7 +146,7 @@ def _nearest_corners(shades: np.ndarray, points: np.ndarray, reach: int) -> np.n
 
 
 def _margin(picture: np.ndarray, other: np.ndarray, own_from_other: np.ndarray, slack: float) -> Margin:
-    own = project(np.linalg.inv(own_from_other), _corners(picture))
+    own = project(np.linalg.inv(own_from_other), corners(picture.shape[1::-1]))
     if max((-0.5 - own).max(), (own + 0.5 - other.shape[1::-1]).max()) < slack:
         return Margin.NONE
     shared = _footprint(other, picture, own_from_other)
@@ -160,10 +168,6 @@ def _margin(picture: np.ndarray, other: np.ndarray, own_from_other: np.ndarray, 
 
 def _footprint(source: np.ndarray, target: np.ndarray, affine: np.ndarray) -> np.ndarray:
     return cv2.warpAffine(np.ones(source.shape[:2], np.uint8), affine[:2], target.shape[1::-1], flags=cv2.INTER_NEAREST)
-
-
-def _corners(picture: np.ndarray) -> np.ndarray:
-    return np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * picture.shape[1::-1] - 0.5
 
 
 def _square(radius: int) -> np.ndarray:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 import networkx as nx
 import numpy as np
 
-from odd_core.duplicates.edits import corners
 from odd_core.duplicates.links import Link, Linker, same_as_itself
 from odd_core.duplicates.pair_classification import PairRelation
+from odd_core.duplicates.registration import corners
 from odd_core.duplicates.types import Kind
 from odd_core.geometry.homography import project
 from odd_core.retrieval.indexing.collection import IndexedFile
@@ -51,18 +51,24 @@ class LinkGraph:
 
         return [self.linker.files[name] for name in sorted(names, key=lambda name: (-linkage(name), name))]
 
+    def largest_first(self, names: Iterable[str]) -> list[IndexedFile]:
+        """The likeliest to be kept come first, which spares confirming the others against a worse one."""
+        chosen = (self.linker.files[name] for name in names)
+        return sorted(chosen, key=lambda file: (-file.width * file.height, -file.size, file.content_hash))
+
     def star(
         self, seeds: list[IndexedFile], near: nx.Graph, free: set[str], joins: Callable[[IndexedFile], bool]
-    ) -> list[IndexedFile]:
+    ) -> Iterator[IndexedFile]:
         """The first seed, and the free files that `joins` admits: other seeds, and neighbours of any member."""
         members, tried = seeds[:1], {seeds[0].content_hash}
+        yield seeds[0]
         for member in members:  # The list grows.
             names = {*near[member.content_hash], *(seed.content_hash for seed in seeds)}
-            for name in sorted((names & free) - tried):
-                tried.add(name)
-                if joins(self.linker.files[name]):
-                    members.append(self.linker.files[name])
-        return members
+            for file in self.largest_first((names & free) - tried):
+                tried.add(file.content_hash)
+                if joins(file):
+                    members.append(file)
+                    yield file
 
 
 def scenes(known: LinkGraph, near: nx.Graph) -> Iterator[list[IndexedFile]]:
@@ -70,7 +76,7 @@ def scenes(known: LinkGraph, near: nx.Graph) -> Iterator[list[IndexedFile]]:
     free = set(near)
     for centre in known.best_linked_first(near):
         if centre.content_hash in free:
-            shots = known.star([centre], near, free, _Scene(known, centre).admits)
+            shots = list(known.star([centre], near, free, _Scene(known, centre).admits))
             free.difference_update(shot.content_hash for shot in shots)
             yield shots
 
@@ -85,7 +91,7 @@ class _Scene:
 
     def admits(self, file: IndexedFile) -> bool:
         relation = self._known.between(file, self._centre)
-        if relation is None:
+        if relation is None or relation.is_by_layout:
             return False
         (low, high), (lows, highs) = (extent := self._extent(file, relation)), self._extents.swapaxes(0, 1)
         common = (np.minimum(high, highs) - np.maximum(low, lows)).clip(0).prod(axis=1)
@@ -97,6 +103,6 @@ class _Scene:
     def _extent(self, file: IndexedFile, relation: PairRelation) -> np.ndarray:
         """The lowest and the highest x, y and time in the centre that a file shows."""
         entry = self._known.linker.index.entry(file.entries[0])
-        shown = project(relation.target_from_source, corners(entry)).clip(0, self._canvas)
+        shown = project(relation.target_from_source, corners(entry.canvas)).clip(0, self._canvas)
         _, span = relation.times or ((0, 1), (0, 1))
         return np.column_stack([[shown.min(axis=0), shown.max(axis=0)], span])

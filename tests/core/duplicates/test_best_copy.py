@@ -7,6 +7,8 @@ import pytest
 from PIL import ExifTags, Image, ImageEnhance, ImageFilter, ImageOps
 
 from odd_core import Index, find_duplicates
+from odd_core.duplicates import copies
+from odd_core.duplicates.confirmation import confirm
 from odd_core.errors import OddError
 from odd_core.io import files
 from tests.core.duplicates.making import lettered, photo
@@ -104,3 +106,12 @@ def test_no_shot_of_a_scene_is_spare(groups_of):
     assert {group.keep for group in copies} == set(scene.photos)
     assert [scene.advice(member) for member in scene.members] == ["keep", "keep"]
     assert scene.spare == []
+
+
+def test_a_large_group_is_confirmed_about_once(groups_of, monkeypatch):
+    confirmed = []
+    monkeypatch.setattr(copies, "SAMPLE", 3)
+    monkeypatch.setattr(copies, "confirm", lambda *pair: confirmed.append(pair) or confirm(*pair))
+    [group] = groups_of(**{str(n): encode(ImageOps.scale(shot(), 0.96**n)) for n in range(16)})
+    assert (Path(group.keep).name, len(group.spare)) == ("0", 15)
+    assert len(confirmed) <= 22

@@ -123,6 +123,18 @@ def test_pages_that_differ_in_a_paragraph_are_different_pages(groups_of):
     assert names(groups) == [("copy", "a", "d")]
 
 
+def test_resized_pages_are_found_among_others_in_the_same_type(groups_of):
+    def printed(seed):
+        paper, rng = np.full((900, 700, 3), 255, np.uint8), np.random.default_rng(seed)
+        for y in range(50, 880, 21):
+            paper = lettered(paper, "".join(rng.choice(list("etaoinshrdlcumwfgyp    "), 80)), y, 16, (0, 0, 0))
+        return paper
+
+    pages = {str(seed): printed(seed) for seed in range(6)}
+    sent = {f"{name}s": cv2.resize(each, (350, 450), interpolation=cv2.INTER_AREA) for name, each in pages.items()}
+    assert names(groups_of(**pages, **sent)) == [("copy", name, f"{name}s") for name in pages]
+
+
 def test_one_object_in_two_places_is_no_duplicate(groups_of):
     rooms = background(0), background(1)
     plant(rooms[0], texture(0), (200, 200), 1, 10)
