@@ -17,7 +17,10 @@ from measuring import ODD, SHARED_PHOTOS, Measured, markdown, measure, odd, writ
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs" / "performance.md"
-SMALL_AND_USUAL = {"objects": (3, 20), "photos": (10, 200), "seconds": (2, 12), "rows": (100, 5_000)}
+# A feature that is slow by its nature has a usual size of its own, which keeps a whole run to nine minutes.
+SMALL = {"objects": 3, "photos": 10, "seconds": 2, "rows": 100, "marks": 3, "copies": 10, "solids": 1}
+USUAL = {"objects": 20, "photos": 200, "seconds": 12, "rows": 5_000, "marks": 5, "copies": 20, "solids": 1}
+USUAL_BY_FEATURE = {"scan": 50, "detect-learned": 5}
 COMMAND, PYTHON, TRANSFORM = "command", "Python", "PTransform"
 FIGURES = "Wall s", "Core s", "Peak MB", "Ratio"
 TITLES = ["Feature", "Interface", "Small", *FIGURES, "Large", *FIGURES]
@@ -54,6 +57,23 @@ def train(at: Inputs) -> Runs:
     yield "train", program("beam_train", at / "references", at.fresh() / "model.odd")
 
 
+def learn_from(at: Inputs) -> Runs:
+    references, model = SHARED_PHOTOS / "covers" / "references", at.fresh() / "model.odd"
+    yield "train --learn-from", [ODD, "train", references, "--model", model, "--learn-from", at / "results"]
+
+
+def train_learned(at: Inputs) -> Runs:
+    yield "train --learned", [ODD, "train", at / "references", "--model", at / "learned.odd", "--learned"]
+
+
+def detect_learned(at: Inputs) -> Runs:
+    solids = prepared(at.work, "solids", SMALL["solids"])
+    if not (model := solids / "learned.odd").exists():
+        time_runs(train_learned(solids))
+    yield "detect, with the network", [ODD, "detect", at / "photos", "--model", model, "--out", at.fresh()]
+    yield "detect, with the network", program("python_detect", at / "photos", model)
+
+
 def detect(at: Inputs) -> Runs:
     yield "detect", [ODD, "detect", at / "photos", "--model", at.model, "--out", at.fresh()]
     yield "detect", program("python_detect", at / "photos", at.model)
@@ -77,6 +97,19 @@ def report(at: Inputs) -> Runs:
     for command in program("beam_report", at / "results"), [ODD, "report", at / "results"]:
         (at / "results/report.html").unlink(missing_ok=True)
         yield "report", command
+
+
+def summary(at: Inputs) -> Runs:
+    yield "summary", [ODD, "summary", at / "results"]
+
+
+def review(at: Inputs) -> Runs:
+    yield "review, to its first page", program("command_review", ODD, at / "results")
+
+
+def mark(at: Inputs) -> Runs:
+    name = min((SHARED_PHOTOS / "covers" / "references").iterdir()).name
+    yield "mark", [ODD, "mark", at / "results", next((at / "photos").glob("*/*.jpg")), name, "--yes"]
 
 
 def evaluate(at: Inputs) -> Runs:
@@ -115,6 +148,14 @@ def search(at: Inputs) -> Runs:
     yield "search", program("python_search", query, indexed(at))
 
 
+def scan(at: Inputs) -> Runs:
+    yield "search, without an index", [ODD, "search", at / "photos/000005.jpg", at / "photos", "--json"]
+
+
+def near_copies(at: Inputs) -> Runs:
+    yield "duplicates, of one photo", [ODD, "duplicates", "--index", indexed(at), "--out", at.fresh()]
+
+
 def duplicates(at: Inputs) -> Runs:
     yield "duplicates", [ODD, "duplicates", "--index", indexed(at), "--out", at.fresh()]
     yield "duplicates", program("python_duplicates", indexed(at))
@@ -136,16 +177,24 @@ def indexed(at: Inputs) -> Path:
 FEATURES: dict[str, tuple[Callable[[Inputs], Runs], str]] = {
     "help": (start_up, ""),
     "train": (train, "objects"),
+    "learn-from": (learn_from, "marks"),
+    "train-learned": (train_learned, "solids"),
     "detect": (detect, "photos"),
+    "detect-learned": (detect_learned, "photos"),
     "video": (video, "seconds"),
     "export": (export, "rows"),
     "report": (report, "rows"),
+    "summary": (summary, "rows"),
+    "review": (review, "rows"),
     "evaluate": (evaluate, "rows"),
     "rerun": (rerun, "rows"),
     "tag": (tag, "rows"),
+    "mark": (mark, "rows"),
     "index": (index, "photos"),
     "search": (search, "photos"),
+    "scan": (scan, "photos"),
     "duplicates": (duplicates, "photos"),
+    "near-copies": (near_copies, "copies"),
 }
 
 
@@ -160,7 +209,7 @@ def time_runs(runs: Runs) -> dict[str, dict[str, Measured]]:
     """By what was timed, and then by interface."""
     timed: dict[str, dict[str, Measured]] = {}
     for what, command in runs:
-        interface = COMMAND if command[0] == ODD else PYTHON if str(command[2]).startswith("python") else TRANSFORM
+        interface = COMMAND if ODD in command else PYTHON if str(command[2]).startswith("python") else TRANSFORM
         timed.setdefault(what, {})[interface] = measure(*command)
     return timed
 
@@ -173,7 +222,7 @@ def cells(interfaces: dict[str, Measured], interface: str) -> list[str]:
 
 def feature_rows(name: str, work: Path, times: int) -> Iterator[list[str]]:
     feature, unit = FEATURES[name]
-    sizes = [SMALL_AND_USUAL[unit][0], times * SMALL_AND_USUAL[unit][1]] if unit else [0]
+    sizes = [SMALL[unit], times * USUAL_BY_FEATURE.get(name, USUAL[unit])] if unit else [0]
     timed = {size: time_runs(feature(prepared(work, unit, size))) for size in sizes}
     for what, interfaces in timed[sizes[0]].items():
         for interface in filter(interfaces.__contains__, (COMMAND, PYTHON, TRANSFORM)):
@@ -189,7 +238,7 @@ def compile_kernels(names: list[str], work: Path) -> None:
     for name in names:
         feature, unit = FEATURES[name]
         if unit not in ("", "rows"):
-            measure(*next(feature(prepared(work, unit, SMALL_AND_USUAL[unit][0])))[1])
+            measure(*next(feature(prepared(work, unit, SMALL[unit])))[1])
 
 
 def main() -> None:

@@ -1,16 +1,19 @@
 """Makes the inputs of breadth.py, seeded. Pictures that are there already are kept.
 
-python benchmarks/breadth_inputs.py objects|photos|seconds|rows WORK SIZE
+python benchmarks/breadth_inputs.py objects|solids|photos|copies|seconds|rows|marks WORK SIZE
 """
 
 import random
 import shutil
 import sys
+from itertools import cycle, islice
 from pathlib import Path
 
 import cv2
 import numpy as np
 from collages import make_collection, photo_path
+from measuring import SHARED_PHOTOS, odd
+from PIL import Image, ImageOps
 from scale_references import make_references
 
 from odd_core.detection.catalogue import Catalogue
@@ -20,7 +23,8 @@ from odd_core.io.run_ids import new_run_id
 from odd_core.storage.ledger.headers import LedgerRow, RowHeader
 from odd_core.storage.ledger.runs import Run, Runs
 from odd_core.storage.ledger.summary import RunSummary
-from odd_core.storage.results import KIND, Results
+from odd_core.storage.results import KIND, Results, thumbnails
+from odd_core.storage.results.corrected import CorrectedResults
 
 FRAME_SIZE, FRAME_RATE, SHOT_SECONDS = (640, 360), 24, 2
 SHARE_WITH_FINDS = 0.3
@@ -30,6 +34,37 @@ SEGMENT_ROWS = 10_000
 
 def objects(work: Path, folder: Path, count: int) -> None:
     make_references(folder / "references", count)
+
+
+def solids(work: Path, folder: Path, count: int) -> None:
+    """Real references of plain objects. Beyond those that there are, they come again as mirror images."""
+    real = sorted((SHARED_PHOTOS / "hard" / "clutter" / "references").iterdir())
+    for number, source in enumerate(islice(cycle(real), count)):
+        (own := folder / "references" / str(number)).mkdir(parents=True, exist_ok=True)
+        for path in source.iterdir():
+            image = Image.open(path)
+            (image if number < len(real) else ImageOps.mirror(image)).save(own / path.name, quality=95)
+
+
+def copies(work: Path, folder: Path, count: int) -> None:
+    """One photo in many sizes and qualities, every other one a little cropped."""
+    (folder / "photos").mkdir(exist_ok=True)
+    photo = Image.open(_collages(work, 2)[1])
+    for number in range(count):
+        if not (path := folder / "photos" / f"{number}.jpg").exists():
+            rng = random.Random(number)
+            cropped = ImageOps.crop(photo, tuple(number % 2 * rng.randrange(20) for _ in range(4)))
+            ImageOps.scale(cropped, rng.uniform(0.5, 1)).save(path, quality=rng.randrange(60, 95))
+
+
+def marks(work: Path, folder: Path, count: int) -> None:
+    """Results of real photos, in which the first finds are confirmed."""
+    shutil.rmtree(folder / "results", ignore_errors=True)
+    photos = sorted((SHARED_PHOTOS / "covers" / "photos").iterdir())[: 2 * count]
+    odd("detect", *photos, "--model", work / "model.odd", "--out", folder / "results")
+    corrected = CorrectedResults.open(f"{folder}/results")
+    finds = [(row, find) for row in corrected.rows() for find in row.detections][:count]
+    corrected.add([corrected.new_mark(row, find.object, True, find) for row, find in finds])
 
 
 def photos(work: Path, folder: Path, count: int) -> None:
@@ -81,6 +116,10 @@ def rows(work: Path, folder: Path, count: int) -> None:
             shown = [found.object for found in detections if rng.random() < found.score]
             labels.extend(f"{path},{name}" for name in shown or [""])
         header = header._replace(size=info.size, version=info.version, content_hash=rng.randbytes(32).hex())
+        if detections:
+            files.write_new(
+                thumbnails.thumbnail_path(results.folder, thumbnails.photo_thumbnail(header.content_hash)), photo
+            )
         return LedgerRow(header, {"width": 4032, "height": 3024, "detections": list(map(vars, detections))})
 
     for start in range(0, count, SEGMENT_ROWS):
@@ -97,4 +136,4 @@ def _collages(work: Path, count: int) -> list[Path]:
 if __name__ == "__main__":
     unit, work, size = sys.argv[1], Path(sys.argv[2]).resolve(), int(sys.argv[3])
     (folder := work / f"{size}-{unit}").mkdir(parents=True, exist_ok=True)
-    {make.__name__: make for make in (objects, photos, seconds, rows)}[unit](work, folder, size)
+    {make.__name__: make for make in (objects, solids, photos, copies, seconds, rows, marks)}[unit](work, folder, size)

@@ -3,6 +3,7 @@
 python benchmarks/breadth_programs.py NAME ARGUMENT...
 """
 
+import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -30,9 +31,7 @@ def python_detect(photos: str, model: str) -> None:
 
 
 def python_video(clip: str, model: str) -> None:
-    from odd_core.detection.video import examine_video
-
-    examine_video(odd_core.Detector.load(model), clip)
+    odd_core.examine_video(odd_core.Detector.load(model), clip)
 
 
 def python_read(results: str) -> None:
@@ -51,6 +50,16 @@ def python_search(query: str, index: str) -> None:
 
 def python_duplicates(index: str) -> None:
     print(len(odd_core.find_duplicates(odd_core.Index.open(index))))
+
+
+def command_review(odd: str, results: str) -> None:
+    from urllib.request import ProxyHandler, build_opener
+
+    with subprocess.Popen([odd, "review", results, "--no-browser"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            build_opener(ProxyHandler({})).open(server.stdout.readline().strip()).read()
+        finally:
+            server.terminate()
 
 
 def beam_train(references: str, model: str) -> None:
