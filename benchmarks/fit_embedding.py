@@ -15,6 +15,7 @@ from functools import cache
 
 import numpy as np
 from labelled_sets import BUDGET, Photo, photos_of, references_of
+from measuring import SHARED_PHOTOS
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -33,8 +34,11 @@ from odd_core.geometry.boxes import iou
 
 CLUTTER = "hard/clutter"
 SHARES = {CLUTTER: 1, "drinks": 1.5, "tabletop": 2.5, "toys": 1.5, "turntable": 1}
+EMPTY = "unrelated/photos", "ukbench/photos"
 ALONE, FOREIGN_STEP, CLUTTER_FOLDS = 6, 8, 4
 RIGHT, WRONG = 0.5, 0.25  # intersection over union; between them a region is neither
+# A set's own photos are searched twice for each object, and a collection holds far more photos of nothing.
+OWN_SHARE, FOREIGN_SHARE, RIGHT_SHARE = 0.5, 5, 1.4
 ROUNDS, RIDGE, UNDOUBTED = 3, 1, 0.3
 
 
@@ -79,8 +83,10 @@ def searches_of(name: str) -> list[Search]:
         exemplars = {number: enrol(network, cutouts, []) for number, cutouts in chosen}
         finders.append((objects, Detector(model), Recogniser(network, exemplars) if exemplars else None))
     others = [Photo(photo.path) for other in SHARES if other != name for photo in photos_of(other) if photo.shows]
+    # Plain objects raise the most false alarms, so they meet every photo of nothing.
+    empty = [Photo(path) for each in EMPTY if name == CLUTTER for path in sorted((SHARED_PHOTOS / each).iterdir())]
     searches = []
-    for photo in [*photos_of(name), *others[::FOREIGN_STEP]]:
+    for photo in dict.fromkeys([*photos_of(name), *others[::FOREIGN_STEP], *empty]):
         network.seen.clear()
         picture, foreign = photo.read(), not photo.path.parent.parent.match(name)
         scene = finders[0][1].describe(picture)
@@ -106,11 +112,11 @@ def rows_of(searches: Sequence[Search]) -> Iterator[tuple]:
     """A bag holds an object's right regions in one search, or its wrong ones. Its best one counts."""
     bags: dict[object, int] = {}
     for number, search in enumerate(searches):
-        share = SHARES[search.set] / (2 - search.foreign)  # A set's own photos are searched twice for each object.
+        share = SHARES[search.set] * (FOREIGN_SHARE if search.foreign else OWN_SHARE)
         for each, right in zip(search.recognised, search.verdicts, strict=True):
             if right is not None and each.doubt < UNDOUBTED:
                 bag = bags.setdefault((number, each.object, right), len(bags))
-                yield each.evidence, right, bag, share, search.fold(each)
+                yield each.evidence, right, bag, share * (RIGHT_SHARE if right else 1), search.fold(each)
 
 
 def fit(evidence: np.ndarray, right: np.ndarray, bags: np.ndarray, shares: np.ndarray) -> Terms:

@@ -64,7 +64,8 @@ def train_model(
     if network:
         training = with_network(training, network, appraisals, lessons)
     for reference in too_plain(training, appraisals):
-        warnings.warn(f"{reference.name} is too plain to be found", stacklevel=2)
+        advice = "" if network else "; for a solid object, try learned=True"
+        warnings.warn(f"{reference.name} is too plain to be found{advice}", stacklevel=2)
     for reference in training.cut_down:
         warnings.warn(f"{reference.name} was cut down to what stands out from a shared backdrop", stacklevel=2)
     return training.model

@@ -79,9 +79,9 @@ class Detector:
         views, then has no say.
         """
         trace = self._trace_local_features(picture, ignored)
-        return (
-            self._recogniser.extend(trace, picture.rgb, self._budget) if ignored is None and self._recogniser else trace
-        )
+        if ignored is None and self._recogniser:
+            return self._recogniser.extend(trace, picture.rgb, self._budget)
+        return trace
 
     def _trace_local_features(self, picture: Picture, ignored: np.ndarray | None) -> Trace:
         trace, closer = self.search(self.describe(picture), ignored), self._budget.when_crowded

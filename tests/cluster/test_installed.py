@@ -53,4 +53,4 @@ def test_an_installed_odd_packs_itself_for_workers(wheel, tmp_path):
         [sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path / "site", packed], check=True
     )
     (installed,) = metadata.distributions(path=[str(tmp_path / "site")])
-    assert f"numba=={metadata.version('numba')}" in installed.requires
+    assert {f"{name}=={metadata.version(name)}" for name in ("numba", "onnxruntime")} <= set(installed.requires)

@@ -13,7 +13,7 @@ import pytest
 from odd_core import Detector, DetectSettings, Method, Model, examine_video, train_model
 from odd_core.detection.embedding import selection
 from odd_core.detection.embedding.network import Network, Weights
-from odd_core.detection.embedding.weights import FILE, REPOSITORY
+from odd_core.detection.embedding.weights import FILE, REPOSITORY, REVISION
 from odd_core.detection.model import table_of
 from odd_core.detection.types import LOOK_ALIKE
 from odd_core.geometry.boxes import iou
@@ -59,7 +59,7 @@ def test_the_network_computes_what_the_published_one_does(detector):
     from safetensors.numpy import load_file
     from scipy.special import erf, softmax
 
-    published = load_file(huggingface_hub.hf_hub_download(REPOSITORY, FILE))
+    published = load_file(huggingface_hub.hf_hub_download(REPOSITORY, FILE, revision=REVISION))
 
     def layer(x, name):
         weight, bias = published[f"{name}.weight"], published[f"{name}.bias"]
@@ -113,7 +113,7 @@ def test_finds_nothing_in_a_blank_photo_of_any_shape(detector, shape):
 
 
 def test_python_writes_the_commands_model_from_a_folder_of_weights(references, model, tmp_path):
-    folder = Path(huggingface_hub.hf_hub_download(REPOSITORY, FILE)).parent
+    folder = Path(huggingface_hub.hf_hub_download(REPOSITORY, FILE, revision=REVISION)).parent
     train_model(references, weights=folder).save(tmp_path / "model.odd")
     assert hashlib.sha256((tmp_path / "model.odd").read_bytes()).digest() == hashlib.sha256(model.read_bytes()).digest()
     assert json.loads(Path(f"{model}.summary.json").read_text())["embedded"] == ["duck"]

@@ -1,6 +1,6 @@
 """What the network makes of a cutout, and what a model keeps of that for one object."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +31,7 @@ class Exemplars(NamedTuple):
     patches: np.ndarray  # (n, WIDTH): those of all views that lie on the object
     colours: np.ndarray  # float32 (n, 3)
     palette: np.ndarray  # float32: a histogram
-    chroma: np.ndarray  # float32 (): of its mean colour
+    chroma: np.ndarray  # float32 ()
     detail: np.ndarray  # float32 ()
     rejected_patches: np.ndarray  # (r, WIDTH): those of the finds that a user rejected
     rejected_colours: np.ndarray  # float32 (r, 3)
@@ -41,8 +41,18 @@ class Exemplars(NamedTuple):
 
 
 def embed(network: Network, cutout: Cutout, grid: int = GRID) -> Embedding:
-    patch_colours = colours.coordinates(resize(cutout.rgb, grid, grid)).reshape(-1, 3)
-    return Embedding(*network.embed(cutout.rgb, grid, grid), patch_colours, cutout.weights(grid, grid).ravel())
+    return Embedding(*network.embed(cutout.rgb, grid, grid), *_colours_and_weights(cutout, grid))
+
+
+def _colours_and_weights(cutout: Cutout, grid: int) -> tuple[np.ndarray, np.ndarray]:
+    return colours.coordinates(resize(cutout.rgb, grid, grid)).reshape(-1, 3), cutout.weights(grid, grid).ravel()
+
+
+def chroma_of(cutouts: Iterable[Cutout]) -> float:
+    """Of their mean colour."""
+    pairs = (_colours_and_weights(cutout, GRID) for cutout in cutouts)
+    patch_colours, weights = map(np.concatenate, zip(*pairs, strict=True))
+    return float(np.linalg.norm(np.average(patch_colours[:, 1:], axis=0, weights=weights**2)))
 
 
 def colour_bins(cutout: Cutout) -> np.ndarray:
@@ -62,14 +72,13 @@ def enrol(network: Network, cutouts: Mapping[int, Cutout], rejected: Sequence[Cu
     _, patches, patch_colours, weights = map(np.concatenate, zip(*embeddings, strict=True))
     is_own = np.arange(len(weights)) < len(weights) - len(rejected) * GRID**2
     own, other = is_own & (weights >= _ON_OBJECT), ~is_own & (weights >= _ON_OBJECT)
-    mean_colour = np.average(patch_colours, axis=0, weights=is_own * weights**2)
     return Exemplars(
         views=np.array(views, np.int32),
         wholes=np.array([fine[view].whole for view in views], np.float16),
         patches=patches[own].astype(np.float16),
         colours=patch_colours[own],
         palette=np.mean([palette_of(cutouts[view]) for view in views], axis=0),
-        chroma=np.array(np.linalg.norm(mean_colour[1:]), np.float32),
+        chroma=np.array(chroma_of(cutouts[view] for view in views), np.float32),
         detail=np.array(np.median([cutouts[view].detail() for view in views]), np.float32),
         rejected_patches=patches[other].astype(np.float16),
         rejected_colours=patch_colours[other],

@@ -10,6 +10,7 @@ import numpy as np
 from odd_core.detection.embedding import colours
 from odd_core.detection.embedding.exemplars import Exemplars
 from odd_core.detection.embedding.network import PATCH, Network
+from odd_core.geometry.polygons import rectangle
 from odd_core.imaging.resizing import resize
 
 _CELLS = 4  # of a heat map, across one patch
@@ -17,6 +18,7 @@ _NEIGHBOURS = 3  # a patch's heat is its mean similarity to this many of an obje
 _COLOUR_WEIGHT = 0.25
 _RARE = 1e-4  # of a histogram
 _BACKGROUND = 30  # the percentile of a heat map that a peak rises from
+_PEAK = 90  # and that of a region which counts as its peak
 _LEVELS = 0.62, 0.78  # of a peak's rise. A region is cut at each, since the looser may take in a neighbour.
 _LATER_PEAK, _TIGHTER_LEVEL = 0.06, 0.05  # what each costs in priority
 _LOWEST_PRIORITY = 0.45
@@ -30,6 +32,17 @@ class Region(NamedTuple):
     y: int
     width: int
     height: int
+
+    @property
+    def corners(self) -> np.ndarray:
+        return rectangle((self.x, self.y), (self.x + self.width, self.y + self.height))
+
+
+class Salience(NamedTuple):
+    """How a region stands out in a heat map."""
+
+    peak: float
+    contrast: float  # by how much its mean exceeds that of the patches around it
 
 
 class Proposal(NamedTuple):
@@ -73,10 +86,9 @@ def propose(number: int, heat: np.ndarray) -> Iterator[Proposal]:
                 yield Proposal(priority, number, region)
 
 
-def contrast(heat: np.ndarray, region: Region) -> float:
-    """By how much a region's mean heat exceeds that of the patches around it."""
+def salience(heat: np.ndarray, region: Region) -> Salience:
     x, y, width, height = region
     inside = heat[y : y + height, x : x + width]
     both = heat[max(y - _CELLS, 0) : y + height + _CELLS, max(x - _CELLS, 0) : x + width + _CELLS]
     around = (both.sum() - inside.sum()) / (both.size - inside.size) if both.size > inside.size else heat.min()
-    return float(inside.mean() - around)
+    return Salience(float(np.percentile(inside, _PEAK)), float(inside.mean() - around))

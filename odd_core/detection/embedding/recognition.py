@@ -9,14 +9,14 @@ from odd_core.detection.effort import Budget
 from odd_core.detection.embedding.cutouts import Cutout
 from odd_core.detection.embedding.exemplars import Exemplars, colour_bins, embed
 from odd_core.detection.embedding.network import Network, Weights
-from odd_core.detection.embedding.proposals import Proposal, Region, contrast, heat_maps, propose
+from odd_core.detection.embedding.proposals import Proposal, Region, heat_maps, propose, salience
 from odd_core.detection.embedding.scoring import doubt, is_rejected, score, terms_of
 from odd_core.detection.model import Model, table_of
 from odd_core.detection.suppression import compete, suppress
 from odd_core.detection.trace import Hypothesis, Trace
 from odd_core.detection.types import DEFAULT_MIN_SCORE, LOOK_ALIKE, SCORE_FLOOR
 from odd_core.geometry.boxes import iou
-from odd_core.geometry.polygons import overlap, rectangle
+from odd_core.geometry.polygons import overlap
 
 _PIXELS_A_PATCH = 833  # of a square with the budget's side: 768 patches at normal effort
 _REGIONS_A_CANDIDATE = 0.6  # of the budget's: 18 at normal effort
@@ -47,32 +47,30 @@ class Recogniser:
     def extend(self, trace: Trace, rgb: np.ndarray, budget: Budget) -> Trace:
         """`rgb` is the traced photo, at any size."""
         candidates = list(self.recognise(trace, rgb, budget))
-        return replace(
-            trace, hypotheses=joined(trace.hypotheses, candidates), candidates=[*trace.candidates, *candidates]
-        )
+        hypotheses = joined(trace.hypotheses, candidates)
+        return replace(trace, hypotheses=hypotheses, candidates=[*trace.candidates, *candidates])
 
     def recognise(self, trace: Trace, rgb: np.ndarray, budget: Budget) -> Iterator[Recognition]:
+        """Every scored region. Those that lie on the trace's finds are passed over."""
         heats = heat_maps(self._network, rgb, self._objects, budget.side**2 // _PIXELS_A_PATCH)
         proposals = [each for number, heat in heats.items() for each in propose(number, heat)]
         clearest = dict.fromkeys(heats, 0.0)
         for _, number, region in proposals:
-            clearest[number] = max(clearest[number], contrast(heats[number], region))
+            clearest[number] = max(clearest[number], salience(heats[number], region).contrast)
         cells = next(iter(heats.values())).shape[::-1]
 
         def outline_of(region: Region) -> np.ndarray:
-            return rectangle(region[:2], np.add(region[:2], region[2:])) / cells * trace.size - 0.5
+            return region.corners / cells * trace.size - 0.5
 
         found = [each for each in trace.hypotheses if each.score >= DEFAULT_MIN_SCORE]
         unclaimed = (each for each in proposals if not _is_claimed(each.object, outline_of(each.region), found))
         for _, proposer, region in _best(unclaimed, round(_REGIONS_A_CANDIDATE * budget.candidates)):
-            outline, cutout = outline_of(region), _cut_out(rgb, region, cells)
+            outline, cutout = outline_of(region), _cut_out(rgb, region.corners / cells)
             seen, bins, detail = embed(self._network, cutout), colour_bins(cutout), cutout.detail()
             nearness = {number: each.wholes @ seen.whole for number, each in self._objects.items()}
             for number in sorted({proposer, *sorted(nearness, key=lambda number: -nearness[number].max())[:_RIVALS]}):
-                exemplars, local = self._objects[number], _best_there(number, outline, trace.hypotheses)
-                terms = terms_of(
-                    exemplars, seen, bins, detail, contrast(heats[number], region), local.score if local else 0
-                )
+                exemplars, local_score = self._objects[number], _score_there(number, outline, trace.hypotheses)
+                terms = terms_of(exemplars, seen, bins, detail, salience(heats[number], region), local_score)
                 doubted = 1.0 if is_rejected(exemplars, seen, terms) else doubt(exemplars, clearest[number])
                 probability = score(terms, doubted)
                 reason = LOOK_ALIKE if probability < DEFAULT_MIN_SCORE <= score(terms, 0) else None
@@ -97,17 +95,16 @@ def joined(local: Sequence[Hypothesis], recognised: Iterable[Recognition]) -> li
 
 
 def _is_claimed(number: int, outline: np.ndarray, found: Iterable[Hypothesis]) -> bool:
-    """Whether a region lies on a find. One of another object that is much smaller may stand in front of it."""
+    """Whether a region lies on a find. If it is much smaller and of another object, it may stand in front."""
     overlaps = ((each.object, *overlap(outline, each.outline)) for each in found)
     return any(
         of_smaller > _ON_A_FIND and (other == number or of_both > _PART) for other, of_smaller, of_both in overlaps
     )
 
 
-def _best_there(number: int, outline: np.ndarray, hypotheses: Iterable[Hypothesis]) -> Hypothesis | None:
-    return next(
-        (each for each in hypotheses if each.object == number and overlap(outline, each.outline)[0] > _ON_A_FIND), None
-    )
+def _score_there(number: int, outline: np.ndarray, hypotheses: Iterable[Hypothesis]) -> float:
+    own = (each for each in hypotheses if each.object == number)
+    return max((each.score for each in own if overlap(outline, each.outline)[0] > _ON_A_FIND), default=0)
 
 
 def _best(proposals: Iterable[Proposal], count: int) -> list[Proposal]:
@@ -118,9 +115,8 @@ def _best(proposals: Iterable[Proposal], count: int) -> list[Proposal]:
     return chosen
 
 
-def _cut_out(rgb: np.ndarray, region: Region, cells: tuple[int, ...]) -> Cutout:
-    near, far = (
-        np.multiply(corner, rgb.shape[1::-1]) / cells for corner in (region[:2], np.add(region[:2], region[2:]))
-    )
+def _cut_out(rgb: np.ndarray, corners: np.ndarray) -> Cutout:
+    """`corners` are a rectangle's, as shares of the picture."""
+    near, _, far, _ = (corners * rgb.shape[1::-1]).round(6)
     (left, top), (right, bottom) = np.floor(near).astype(int), np.ceil(far).astype(int)
     return Cutout.of_box(rgb[top:bottom, left:right])

@@ -11,6 +11,7 @@ from odd_core.detection.appearance import ramp
 from odd_core.detection.embedding import colours
 from odd_core.detection.embedding.cutouts import PLAIN
 from odd_core.detection.embedding.exemplars import COLOUR_GRID, GRID, Embedding, Exemplars
+from odd_core.detection.embedding.proposals import Salience
 
 _COLOUR_COST = 0.5  # of a unit of distance between two patches' colours, in similarity
 _FOCUS = 8  # how sharply a region's histogram favours the patches that resemble the object
@@ -27,33 +28,52 @@ class Terms(NamedTuple):
 
     constant: float
     patches: float  # the similarity of each patch to the object's nearest, in token and colour
+    coverage: float  # and of each of the object's to the region's, which a mere blob of its colour lacks
     whole: float  # of the class token to the nearest view's
     other_colours: float
     other_detail: float
     chroma: float  # of the object: the same colours mean more if they are not grey
+    detail: float  # of the object: the plainest resemble the most things
+    peak: float
     contrast: float
     local_features: float  # the log of their score in this place
 
 
 # Fitted by benchmarks/fit_embedding.py.
-WEIGHTS = Terms(-13.3, 6.3, 6.8, -2.2, -4.2, 0.8, 17.8, 0.7)
+WEIGHTS = Terms(
+    constant=-25.03,
+    patches=2.54,
+    coverage=22.66,
+    whole=5.91,
+    other_colours=-1.91,
+    other_detail=-5.87,
+    chroma=1.64,
+    detail=16.87,
+    peak=6.96,
+    contrast=10.17,
+    local_features=0.37,
+)
 
 
 def terms_of(
-    exemplars: Exemplars, seen: Embedding, bins: np.ndarray, detail: float, contrast: float, local_score: float
+    exemplars: Exemplars, seen: Embedding, bins: np.ndarray, detail: float, salience: Salience, local_score: float
 ) -> Terms:
     """`seen`, `bins` and `detail` are those of the region's cutout."""
     similarities = seen.patches @ exemplars.patches.T
+    with_colour = similarities - _COLOUR_COST * cdist(seen.colours, exemplars.colours)
     foreground = (seen.weights**2 * np.exp(_FOCUS * similarities.max(axis=1))).reshape(GRID, GRID)
     palette = colours.histogram(bins, cv2.resize(foreground, (COLOUR_GRID, COLOUR_GRID)))
     return Terms(
         constant=1,
-        patches=_patch_similarity(seen, similarities, exemplars.colours),
+        patches=_mean_of_best(seen, with_colour),
+        coverage=float(with_colour.max(axis=0).mean()),
         whole=float((exemplars.wholes @ seen.whole).max()),
         other_colours=math.log(1 + _SAME_COLOURS - colours.likeness(palette, exemplars.palette)),
         other_detail=abs(math.sqrt(detail) - math.sqrt(exemplars.detail)),
         chroma=float(exemplars.chroma),
-        contrast=min(contrast, _CLEAR[1]),
+        detail=min(float(exemplars.detail), PLAIN),
+        peak=salience.peak,
+        contrast=min(salience.contrast, _CLEAR[1]),
         local_features=math.log(max(local_score / _NO_SUPPORT, 1)),
     )
 
@@ -61,12 +81,12 @@ def terms_of(
 def is_rejected(exemplars: Exemplars, seen: Embedding, terms: Terms) -> bool:
     """Whether a region is more like the rejected finds than like the object."""
     similarities = seen.patches @ exemplars.rejected_patches.T
-    return _patch_similarity(seen, similarities, exemplars.rejected_colours) > terms.patches
+    with_colour = similarities - _COLOUR_COST * cdist(seen.colours, exemplars.rejected_colours)
+    return _mean_of_best(seen, with_colour) > terms.patches
 
 
-def _patch_similarity(seen: Embedding, similarities: np.ndarray, their_colours: np.ndarray) -> float:
-    with_colour = similarities - _COLOUR_COST * cdist(seen.colours, their_colours)
-    return float(np.average(with_colour.max(axis=1, initial=-1), weights=seen.weights**2))
+def _mean_of_best(seen: Embedding, similarities: np.ndarray) -> float:
+    return float(np.average(similarities.max(axis=1, initial=-1), weights=seen.weights**2))
 
 
 def doubt(exemplars: Exemplars, clearest: float) -> float:

@@ -1,17 +1,17 @@
 """Choosing the objects that the network may speak for, and adding it to their model.
 
 It knows kinds of thing and not copies. That suits a plain object, and a printed one that turns, whose print is often
-out of sight. One logo, book or building is much like the next to it.
+out of sight but whose colours are not. One logo, book or building is much like the next to it.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
 
 from odd_core.detection.embedding.colours import likeness
 from odd_core.detection.embedding.cutouts import Cutout, object_view, object_view_among
-from odd_core.detection.embedding.exemplars import enrol, palette_of
+from odd_core.detection.embedding.exemplars import chroma_of, enrol, palette_of
 from odd_core.detection.embedding.network import Network, Weights
 from odd_core.detection.learning.lessons import Lesson
 from odd_core.detection.model import ReferenceViews, named_arrays
@@ -22,6 +22,7 @@ MOST_OBJECTS = 100  # each adds about 5 ms to a photo
 _MOST_REFERENCES = 48  # of an object, spread over its list
 _SEVERAL_SIDES = 3  # references
 _SAME_COLOURS = 0.86  # the likeness of a reference's palette to the nearest other's. A logo comes in any colours.
+_GREY = 0.14  # a chroma that most stone and concrete stay below
 
 
 def with_network(
@@ -56,10 +57,11 @@ def suitable(model: ReferenceViews, appraisals: Sequence[Appraisal]) -> Iterator
     for name, own in solids(appraisals).items():
         if name in plain or len(own) >= _SEVERAL_SIDES:
             cutouts = cutouts_of(model, numbers[name])
-            if name in plain or _agree_in_colour(cutouts.values()):
+            if name in plain or _has_its_own_colours(list(cutouts.values())):
                 yield numbers[name], cutouts
 
 
-def _agree_in_colour(cutouts: Iterable[Cutout]) -> bool:
+def _has_its_own_colours(cutouts: Sequence[Cutout]) -> bool:
     palettes = np.array([palette_of(cutout) for cutout in cutouts])
-    return bool((likeness(palettes, palettes) - np.eye(len(palettes))).max(axis=1).mean() >= _SAME_COLOURS)
+    nearest = (likeness(palettes, palettes) - np.eye(len(palettes))).max(axis=1)
+    return bool(nearest.mean() >= _SAME_COLOURS) and chroma_of(cutouts) >= _GREY

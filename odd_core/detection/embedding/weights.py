@@ -17,6 +17,7 @@ with needs_extra("onnxruntime onnx safetensors huggingface-hub"):
     import safetensors.numpy
 
 REPOSITORY, FILE = "facebook/dinov2-small", "model.safetensors"
+REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"  # With a commit named, the client uses its copy without asking.
 SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 _LAYERS, _HEADS = 12, 6
 _LARGEST = 64  # of a quantised weight: with more, sums overflow on x86 processors that lack VNNI
@@ -45,12 +46,16 @@ def load_weights(folder: str | None = None) -> Weights:
 
 
 def _download() -> str:
+    verbosity = huggingface_hub.logging.get_verbosity()
+    huggingface_hub.logging.set_verbosity_error()  # It would log each retry.
     try:
-        return huggingface_hub.hf_hub_download(REPOSITORY, FILE)
+        return huggingface_hub.hf_hub_download(REPOSITORY, FILE, revision=REVISION)
     except Exception as error:  # The client passes on those of its HTTP and Xet libraries, which share no base.
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
         advice = f"Or name a folder that holds its {FILE} with --weights."
         raise OddError(f"cannot download {REPOSITORY} from Hugging Face: {cause}. {advice}") from error
+    finally:
+        huggingface_hub.logging.set_verbosity(verbosity)
 
 
 def _transformer(published: _Published) -> bytes:

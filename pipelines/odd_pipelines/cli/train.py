@@ -97,7 +97,7 @@ def _show(summary: TrainingSummary, model: str, results: str | None, with_networ
     if summary.embedded:
         say(f"The network also looks for {count(len(summary.embedded), 'object')}: {_first(summary.embedded)}")
     elif with_network:
-        say("The model has no network: that suits a plain solid, or one with references from three sides or more.")
+        say("The model has no network: it suits plain solids, and coloured ones with three references or more.")
     if summary.plain_objects:
         remedy = "the network takes no more objects" if with_network else "--learned finds such objects more often"
         say(f"Little print or texture; {remedy}: {_first(summary.plain_objects)}")

@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 
 from odd_core.detection.embedding import selection
+from odd_core.detection.embedding.scoring import doubt
 from odd_core.detection.references import describe_reference
 from odd_core.detection.training import train
 from odd_core.detection.training.appraisal import appraise, plain_objects, too_plain
@@ -41,12 +44,14 @@ def test_a_reference_is_too_plain_if_it_is_not_found_again_whatever_its_number_o
 @pytest.fixture(scope="module")
 def mixed():
     panorama = texture(1, 400, 150)
+    sides = [panorama[:, left : left + 240] for left in (0, 80, 160)]
     references = described(
         duck=[solid(DUCK, YELLOW)],
         packshot=[on_white(solid(TOWER, BLUE))],
         icon=[icon()],
         cover=[texture(0)],
-        can=[panorama[:, left : left + 240] for left in (0, 80, 160)],
+        can=[(side * (1, 0.8, 0.3)).astype(np.uint8) for side in sides],
+        building=[side[..., 0] for side in sides],
         logo=[texture(2)[..., :1] * np.uint8(tint) for tint in ((1, 0, 0), (1, 1, 0), (0, 1, 1))],
     )
     return train(references, []).reference_views, [*map(appraise, references)]
@@ -59,3 +64,13 @@ def test_shaded_solids_are_plain_objects_but_icons_and_print_are_not(mixed):
 def test_the_network_suits_plain_solids_and_then_printed_ones_that_keep_their_colours(mixed):
     names = [mixed[0].objects[number].id for number, _ in selection.suitable(*mixed)]
     assert (set(names[:2]), names[2:]) == ({"duck", "packshot"}, ["can"])
+
+
+@pytest.mark.parametrize(
+    ("chroma", "detail", "contrast", "expected"),
+    [(0.7, 0.03, 0.4, 0), (0.05, 0.03, 0.4, 1), (0.7, 0.4, 0.4, 1), (0.05, 0.4, 0.1, 0)],
+    ids=["a clear yellow duck", "a clear white mug", "a clear printed can", "a half-hidden carton"],
+)
+def test_the_network_alone_may_name_a_clear_thing_only_by_its_colour(chroma, detail, contrast, expected):
+    exemplars = SimpleNamespace(chroma=np.float32(chroma), detail=np.float32(detail))
+    assert doubt(exemplars, contrast) == expected
