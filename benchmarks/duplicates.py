@@ -1,4 +1,4 @@
-"""Measures `odd duplicates`, and prints the tables of docs/duplicates.md.
+"""Measures `odd duplicates`, and prints the tables of docs/performance.md.
 
 python benchmarks/duplicates.py quality WORK
 python benchmarks/duplicates.py originals WORK

@@ -1,4 +1,4 @@
-"""What `odd train --learn-from` gains. Prints the table of docs/review.md.
+"""What `odd train --learn-from` gains. Prints the table of docs/performance.md.
 
     python benchmarks/learning.py [SET ...]
 

@@ -1,4 +1,4 @@
-"""Repeat the experiments of Vajda et al. on ../shared/photos, and rewrite the tables and plots of docs/paper.md.
+"""Repeat the experiments of Vajda et al. on ../shared/photos, and rewrite its claims and plots in docs/performance.md.
 
     python benchmarks/paper.py
 
@@ -101,7 +101,7 @@ def main() -> None:
     for name, figure in plots(measured).items():
         save_figure(figure, str(DOCS / "paper" / f"{name}.png"))
     write_tables(
-        DOCS / "paper.md",
+        DOCS / "performance.md",
         {"claims": claims_table(measured), "methods": methods_table(measured), "ring": ring_table(measured)},
     )
     print(f"{time.process_time():.0f} CPU seconds")

@@ -1,4 +1,4 @@
-"""The measurements behind docs/paper.md."""
+"""The measurements behind paper.py."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The plots of docs/paper.md, after figures 9 to 15 of the paper. Its own values are drawn as black crosses."""
+"""The plots of paper.py, after figures 9 to 15 of the paper. Its own values are drawn as black crosses."""
 
 from collections.abc import Mapping, Sequence
 

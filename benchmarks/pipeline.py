@@ -1,4 +1,4 @@
-"""How `odd detect` copes with more workers, many photos and huge ones. Prints the table of docs/detect.md.
+"""How `odd detect` copes with more workers, many photos and huge ones.
 
 python benchmarks/pipeline.py [workers] [memory] [large]
 """

@@ -1,4 +1,4 @@
-"""How training, detection and false alarms grow with the model. Prints the tables of docs/scale.md.
+"""How training, detection and false alarms grow with the model. For docs/performance.md.
 
     python benchmarks/scale.py WORK_FOLDER [--objects 3 40 300 5000] [--copies 3]
 

@@ -1,4 +1,4 @@
-"""The figures of docs/search.md.
+"""The figures on search in docs/performance.md.
 
     python benchmarks/search.py refinements
     python benchmarks/search.py indexing WORK

@@ -24,7 +24,7 @@ Figures = dict[str, Any]
 
 @dataclass(frozen=True)
 class Evaluation:
-    figures: Figures  # of all objects together and of each, ready for JSON; docs/evaluation.md lists them
+    figures: Figures  # of all objects together and of each, ready for JSON; docs/formats.md lists them
     misses: list[Mistake]  # all of them, the nearest to the threshold first
     false_alarms: list[Mistake]  # all of them, the highest score first
 

@@ -1,4 +1,4 @@
-"""The schema of exported rows, which docs/exports.md describes.
+"""The schema of exported rows, which docs/formats.md describes.
 
 It keeps to what BigQuery can load: no list directly inside a list, and an empty list rather than a null one.
 """

@@ -132,7 +132,7 @@ def test_since_passes_on_new_rows_marks_and_deletions(odd, rows, results):
 
 
 class Warehouse:
-    """Follows docs/exports.md."""
+    """Follows docs/commands.md."""
 
     def __init__(self, odd, results):
         self.export, self.since = partial(odd, "export", results, "--include-missing", "--since"), "1970-01-01"

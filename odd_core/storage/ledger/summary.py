@@ -11,7 +11,7 @@ MAX_PROBLEMS = 100
 @dataclass
 class RunSummary:
     counts: Counter[str] = field(default_factory=Counter)
-    """Files by what became of them; docs/results.md lists the keys."""
+    """Files by what became of them; docs/formats.md lists the keys."""
     finds: Counter[str] = field(default_factory=Counter)
     """Detections by object."""
     passed_over: Counter[str] = field(default_factory=Counter)
