@@ -55,9 +55,9 @@ def chance_terms(codes: np.ndarray, to_words: np.ndarray, words: int) -> np.ndar
     """float32 (n, len(ChanceTerms)). `to_words` is each code's distances to its nearest words."""
     terms = np.empty((len(codes), _TERMS), np.float32)
     for i in range(len(codes)):
-        energy = 0
+        energy = np.float32(0)
         for dimension in range(_STRONGEST):
-            energy += np.int32(codes[i, dimension]) ** 2
+            energy += np.float32(codes[i, dimension]) ** 2
         plainness, nearest = math.sqrt(energy) / 100, math.log(to_words[i, 0] + 1)
         for term, value in enumerate(ChanceTerms(1.0, math.log(words), nearest, plainness, plainness**2)):
             terms[i, term] = value

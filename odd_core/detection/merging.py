@@ -59,7 +59,7 @@ def _merged(group: Sequence[Hypothesis], points: np.ndarray, views: Views) -> Hy
     """The winner, stretched to the weighted mean of its object's boxes and around every side that matched."""
     members = [hypothesis for hypothesis in group if hypothesis.object == group[0].object and len(hypothesis.inliers)]
     if group[0].score >= DEFAULT_MIN_SCORE:  # The many matches of a look-alike beside a copy would draw its box away.
-        members = [hypothesis for hypothesis in members if not hypothesis.reason]
+        members = [hypothesis for hypothesis in members if not hypothesis.reason or compete(hypothesis, group[0])]
     if len(members) == 1 or not len(group[0].inliers):  # A find by shape was fitted to its edges.
         return group[0]
     # If a reference is found whole, the foreground cut from it was only a part of the object.

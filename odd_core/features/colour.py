@@ -69,7 +69,7 @@ def mean_colours(colours: Colours, xs: np.ndarray, ys: np.ndarray, radius: float
 
 
 @kernel
-def _span(centre: float, zoom: float, half: float, size: int) -> tuple[int, int]:
+def _span(centre: float, zoom: float, half: float, size: int) -> tuple[np.int32, np.int32]:
     """Where a square starts and ends along one axis of the integral image. It is a pixel wide at least."""
     middle, last = (centre + np.float32(0.5)) * zoom + np.float32(0.5), np.float32(size)
     start = np.int32(min(max(middle - half, np.float32(0)), last))

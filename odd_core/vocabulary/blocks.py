@@ -46,6 +46,6 @@ def nearest_in_blocks(
         least = _LAST_KEY
         for at in range(count):
             least = min(least, np.uint32(keys[at] - floor))
-        at, floor = np.uint32(floor + least) % places, np.uint32(floor + least + np.uint32(1))
-        out[rank] = np.int64(distances[at]) << 32 | wanted[at // LANES] * LANES + at % LANES
+        place, floor = np.uint32(floor + least) % places, np.uint32(floor + least + np.uint32(1))
+        out[rank] = np.int64(distances[place]) << 32 | wanted[place // LANES] * LANES + place % LANES
     return min(count, len(out))

@@ -137,9 +137,14 @@ def _within(
                     at -= 1
                 nearest[i, at], counts[i] = entry, min(counts[i] + 1, most)
                 bounds[i] = nearest[i, -1] >> 32 if counts[i] == most else bounds[i]
+    return _unpacked(nearest, counts)
 
+
+@kernel
+def _unpacked(nearest: np.ndarray, counts: np.ndarray) -> Neighbours:
+    """Each row of `nearest` begins with so many entries of (squared distance << 32) | member."""
     total = counts.sum()
-    near = Neighbours(np.zeros(len(queries) + 1, np.int32), np.empty(total, np.int32), np.empty(total, np.float32))
+    near = Neighbours(np.zeros(len(counts) + 1, np.int32), np.empty(total, np.int32), np.empty(total, np.float32))
     for i, count in enumerate(counts):
         near.starts[i + 1] = near.starts[i] + count
         for rank in range(count):

@@ -179,3 +179,9 @@ def test_a_shaded_thing_is_no_logo():
     paint(flat, BOLT, BLACK, (70, 70))
     shaded = np.maximum(flat, np.linspace(0, 140, 140, dtype=np.uint8)[:, None, None])
     assert train_model({"bolt": flat}).shapes and train_model({"bolt": shaded}).shapes is None
+
+
+def test_a_look_alike_beside_a_copy_has_no_say_in_its_box(bolt):
+    copy = Hypothesis(0, 0, rectangle((0, 0), (100, 100)), 0.9, np.arange(4))
+    beside = Hypothesis(0, 0, rectangle((70, 0), (170, 100)), 0.3, np.arange(4, 400), reason=LOOK_ALIKE)
+    assert merge_views([copy, beside], np.full((400, 2), 80.0), bolt.model.views) == [copy]
