@@ -50,7 +50,8 @@ class Search:
     photo: Photo
     foreign: bool  # the photo is not of this set
     objects: list[str]
-    local: list[Hypothesis]
+    local: Sequence[Hypothesis]
+    checked: Sequence[Hypothesis]  # the same, with the network's say
     recognised: list[Recognition]
     verdicts: list[bool | None]
 
@@ -92,11 +93,12 @@ def searches_of(name: str) -> list[Search]:
         scene = finders[0][1].describe(picture)
         for objects, detector, recogniser in finders[: 1 if foreign else None]:
             trace = detector.search(scene)
-            recognised = list(recogniser.recognise(trace, picture.rgb, BUDGET)) if recogniser else []
+            trace = replace(trace, hypotheses=[replace(each, inspection=None) for each in trace.hypotheses])
+            checked, recognised = recogniser.examine(trace, picture.rgb, BUDGET) if recogniser else (trace, [])
             zoom = picture.width / scene.size[0]
             verdicts = [verdict(photo, objects[each.object], np.multiply(each.bounds, zoom)) for each in recognised]
-            local = [replace(each, inspection=None) for each in trace.hypotheses]
-            searches.append(Search(name, photo, foreign, objects, local, recognised, verdicts))
+            local = trace.hypotheses, checked.hypotheses
+            searches.append(Search(name, photo, foreign, objects, *local, recognised, verdicts))
     return searches
 
 
@@ -142,7 +144,8 @@ def report(searches: Sequence[Search], weights: Callable[[str], Terms] | None) -
             replace(each, score=score(Terms(*each.evidence), each.doubt, weights(search.fold(each))))
             for each in (search.recognised if weights else ())
         ]
-        found = (each for each in joined(search.local, rescored) if each.score >= DEFAULT_MIN_SCORE)
+        hypotheses = joined(search.checked, rescored) if weights else search.local
+        found = (each for each in hypotheses if each.score >= DEFAULT_MIN_SCORE)
         named = {search.objects[each.object] for each in found} - search.photo.either
         condition = "alone" if len(search.objects) == 1 else "foreign" if search.foreign else "all"
         counts[search.set, f"{condition} wanted"] += len(search.photo.shows.intersection(search.objects))

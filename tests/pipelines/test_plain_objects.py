@@ -10,13 +10,17 @@ import huggingface_hub
 import numpy as np
 import pytest
 
-from odd_core import Detector, DetectSettings, Method, Model, examine_video, train_model
+from odd_core import Detector, DetectSettings, Effort, Method, Model, examine_video, train_model
+from odd_core.detection.effort import BUDGETS
 from odd_core.detection.embedding import selection
 from odd_core.detection.embedding.network import Network, Weights
+from odd_core.detection.embedding.recognition import Recogniser
 from odd_core.detection.embedding.weights import FILE, REPOSITORY, REVISION
 from odd_core.detection.model import table_of
+from odd_core.detection.trace import Hypothesis, Trace
 from odd_core.detection.types import LOOK_ALIKE
 from odd_core.geometry.boxes import iou
+from odd_core.geometry.polygons import rectangle
 from odd_core.io import files
 from odd_pipelines.cli.main import run
 from tests.clips import FPS, write_clip
@@ -105,6 +109,14 @@ def test_each_copy_is_found_and_one_of_another_colour_is_not(detector):
     stand(photo, solid(DUCK, BLUE, 50, 56), 140, 100)
     boxes = sorted(each.box for each in detector.detect(photo))
     assert [iou(*pair) > 0.5 for pair in zip(boxes, (first, second), strict=True)] == [True, True]
+
+
+def test_a_weak_find_of_local_features_falls_where_nothing_resembles_the_object(detector):
+    photo, (x, y, width, height) = desk()
+    on_duck, elsewhere = rectangle((x, y), (x + width, y + height)), rectangle((140, 20), (190, 70))
+    local = [Hypothesis(0, 0, outline, 0.7, np.arange(9)) for outline in (on_duck, elsewhere)]
+    trace = Recogniser.of(detector.model).extend(Trace((224, 168), local), photo, BUDGETS[Effort.NORMAL])
+    assert [(each.score, each.bounds) for each in trace.hypotheses if each.score > 0.5] == [(0.7, local[0].bounds)]
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (4, 900), (12, 12), (90, 120, 3)])

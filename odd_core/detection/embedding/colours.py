@@ -20,6 +20,10 @@ def coordinates(rgb: np.ndarray) -> np.ndarray:
     return np.stack([_BRIGHTNESS * np.maximum(np.maximum(red, green), blue), *chromas], axis=-1)
 
 
+def is_colourful(rgb: np.ndarray) -> bool:
+    return bool(np.ptp(rgb[::8, ::8], axis=-1).max() > _DARK)
+
+
 def bins(rgb: np.ndarray) -> np.ndarray:
     """int (...): where each pixel counts in a histogram."""
     hues = ((coordinates(rgb)[..., 1:] + 1) * (_HUES / 2)).astype(int)

@@ -13,7 +13,7 @@ from odd_core.detection.embedding.network import PATCH, Network
 from odd_core.geometry.polygons import rectangle
 from odd_core.imaging.resizing import resize
 
-_CELLS = 4  # of a heat map, across one patch
+CELLS = 4  # of a heat map, across one patch
 _NEIGHBOURS = 3  # a patch's heat is its mean similarity to this many of an object's
 _COLOUR_WEIGHT = 0.25
 _RARE = 1e-4  # of a histogram
@@ -57,7 +57,7 @@ def heat_maps(
     """For each object, how much each place resembles it. The photo is cut into `patches`, but never enlarged."""
     zoom = min(math.sqrt(patches / math.prod(rgb.shape[:2])), 1 / PATCH)
     rows, columns = (max(round(zoom * side), 1) for side in rgb.shape[:2])
-    tokens, size = network.embed(rgb, columns, rows).patches, (columns * _CELLS, rows * _CELLS)
+    tokens, size = network.embed(rgb, columns, rows).patches, (columns * CELLS, rows * CELLS)
     bins = colours.bins(resize(rgb, *size))
     everywhere = colours.histogram(bins)
 
@@ -65,14 +65,14 @@ def heat_maps(
         nearest = np.partition(tokens @ exemplars.patches.T, -_NEIGHBOURS)[:, -_NEIGHBOURS:]
         by_tokens = cv2.resize(cv2.GaussianBlur(nearest.mean(axis=1).reshape(rows, columns), (0, 0), 0.4), size)
         back_projection = (exemplars.palette / (exemplars.palette + everywhere + _RARE))[bins]
-        return by_tokens + _COLOUR_WEIGHT * cv2.GaussianBlur(back_projection, (0, 0), _CELLS / 2)
+        return by_tokens + _COLOUR_WEIGHT * cv2.GaussianBlur(back_projection, (0, 0), CELLS / 2)
 
     return {number: heat_map(exemplars) for number, exemplars in objects.items()}
 
 
 def propose(number: int, heat: np.ndarray) -> Iterator[Proposal]:
     """The regions around the peaks of an object's heat map, highest first."""
-    background, left = np.percentile(heat, _BACKGROUND), cv2.GaussianBlur(heat, (0, 0), _CELLS / 2)
+    background, left = np.percentile(heat, _BACKGROUND), cv2.GaussianBlur(heat, (0, 0), CELLS / 2)
     for rank in range(_MOST_PEAKS):
         _, peak, _, (x, y) = cv2.minMaxLoc(left)
         for tighter, level in enumerate(_LEVELS):
@@ -81,14 +81,14 @@ def propose(number: int, heat: np.ndarray) -> Iterator[Proposal]:
                 return
             above = (heat >= min(background + level * (peak - background), heat[y, x])).astype(np.uint8)
             region = Region(*cv2.floodFill(above, None, (x, y), 2)[3])
-            left[cv2.dilate(above, np.ones((_CELLS + 1, _CELLS + 1), np.uint8)) == 2] = 0
-            if min(region.width, region.height) >= _CELLS:
+            left[cv2.dilate(above, np.ones((CELLS + 1, CELLS + 1), np.uint8)) == 2] = 0
+            if min(region.width, region.height) >= CELLS:
                 yield Proposal(priority, number, region)
 
 
 def salience(heat: np.ndarray, region: Region) -> Salience:
     x, y, width, height = region
     inside = heat[y : y + height, x : x + width]
-    both = heat[max(y - _CELLS, 0) : y + height + _CELLS, max(x - _CELLS, 0) : x + width + _CELLS]
+    both = heat[max(y - CELLS, 0) : y + height + CELLS, max(x - CELLS, 0) : x + width + CELLS]
     around = (both.sum() - inside.sum()) / (both.size - inside.size) if both.size > inside.size else heat.min()
     return Salience(float(np.percentile(inside, _PEAK)), float(inside.mean() - around))

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from odd_core.detection.effort import Budget
+from odd_core.detection.embedding.colours import is_colourful
 from odd_core.detection.embedding.cutouts import Cutout
 from odd_core.detection.embedding.exemplars import Exemplars, colour_bins, embed
 from odd_core.detection.embedding.network import Network, Weights
-from odd_core.detection.embedding.proposals import Proposal, Region, heat_maps, propose, salience
-from odd_core.detection.embedding.scoring import doubt, is_rejected, score, terms_of
+from odd_core.detection.embedding.proposals import CELLS, Proposal, Region, heat_maps, propose, salience
+from odd_core.detection.embedding.scoring import doubt, is_rejected, rescored, score, terms_of
 from odd_core.detection.model import Model, table_of
 from odd_core.detection.suppression import compete, suppress
 from odd_core.detection.trace import Hypothesis, Trace
@@ -46,13 +48,23 @@ class Recogniser:
 
     def extend(self, trace: Trace, rgb: np.ndarray, budget: Budget) -> Trace:
         """`rgb` is the traced photo, at any size."""
-        candidates = list(self.recognise(trace, rgb, budget))
-        hypotheses = joined(trace.hypotheses, candidates)
-        return replace(trace, hypotheses=hypotheses, candidates=[*trace.candidates, *candidates])
+        trace, recognised = self.examine(trace, rgb, budget)
+        hypotheses = joined(trace.hypotheses, recognised)
+        return replace(trace, hypotheses=hypotheses, candidates=[*trace.candidates, *recognised])
 
-    def recognise(self, trace: Trace, rgb: np.ndarray, budget: Budget) -> Iterator[Recognition]:
-        """Every scored region. Those that lie on the trace's finds are passed over."""
+    def examine(self, trace: Trace, rgb: np.ndarray, budget: Budget) -> tuple[Trace, list[Recognition]]:
+        """The trace with its scores checked against the heat maps, and every scored region beside its finds."""
         heats = heat_maps(self._network, rgb, self._objects, budget.side**2 // _PIXELS_A_PATCH)
+        if is_colourful(rgb):  # Without colours, every heat map is cold.
+            check = partial(_checked, heats=heats, size=trace.size)
+            trace = replace(
+                trace, hypotheses=[*map(check, trace.hypotheses)], candidates=[*map(check, trace.candidates)]
+            )
+        return trace, list(self._recognise(trace, rgb, heats, budget))
+
+    def _recognise(
+        self, trace: Trace, rgb: np.ndarray, heats: Mapping[int, np.ndarray], budget: Budget
+    ) -> Iterator[Recognition]:
         proposals = [each for number, heat in heats.items() for each in propose(number, heat)]
         clearest = dict.fromkeys(heats, 0.0)
         for _, number, region in proposals:
@@ -78,8 +90,19 @@ class Recogniser:
                 yield Recognition(number, view, outline, probability, _NO_INLIERS, terms, reason=reason, doubt=doubted)
 
 
+def _checked(local: Hypothesis, heats: Mapping[int, np.ndarray], size: tuple[int, int]) -> Hypothesis:
+    if local.object not in heats or local.score <= SCORE_FLOOR:
+        return local
+    heat = heats[local.object]
+    near, far = (np.reshape(local.bounds, (2, 2)) / size).clip(0, 1) * heat.shape[::-1]
+    region = Region(*near.astype(int).tolist(), *(far - near).astype(int).tolist())
+    if min(region.width, region.height) < CELLS:  # The network cannot see what is smaller than a patch.
+        return local
+    return replace(local, score=rescored(local.score, salience(heat, region)))
+
+
 def joined(local: Sequence[Hypothesis], recognised: Iterable[Recognition]) -> list[Hypothesis]:
-    """Best first. A find of local features stands as it is: they know copies, and give the better outline."""
+    """Best first. A find of local features is never displaced: they know copies, and give the better outline."""
     found = [each for each in local if each.score >= DEFAULT_MIN_SCORE]
     new = suppress(
         each for each in recognised if each.score >= SCORE_FLOOR and not _is_claimed(each.object, each.outline, found)

@@ -20,6 +20,8 @@ _NO_SUPPORT = 0.01  # nor does a score of local features below this
 _CLEAR = 0.19, 0.24  # the contrast from which on a view counts as clear, and wholly so
 _COLOURLESS = 0.3, 0.2  # and the chroma
 _PRINTED = PLAIN, PLAIN + 0.04
+_COLD = 0.57, 0.48  # the peak heat at which a place begins not to resemble an object, and wholly does not
+_COLD_ODDS = 0.08  # what is then left of the odds from local features: a score above 0.93 stays a find
 _MOST_DOUBT = 0.7  # of the score, which leaves a find to be reviewed
 
 
@@ -97,6 +99,13 @@ def doubt(exemplars: Exemplars, clearest: float) -> float:
     """
     nameless = max(ramp(exemplars.chroma, *_COLOURLESS), ramp(exemplars.detail, *_PRINTED))
     return float(ramp(np.array(clearest), *_CLEAR) * nameless)
+
+
+def rescored(local_score: float, salience: Salience) -> float:
+    """On a plain object a few features may agree by chance, in a place that looks nothing like it."""
+    cold = float(ramp(np.array(salience.peak), *_COLD))
+    kept = local_score * _COLD_ODDS**cold
+    return kept / (kept + 1 - local_score) if cold else local_score
 
 
 def score(terms: Terms, doubted: float, weights: Terms = WEIGHTS) -> float:
