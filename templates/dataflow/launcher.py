@@ -9,12 +9,12 @@ from odd_pipelines.cli.main import main
 INPUTS = {"train": "references", "tag": "photos", "index": "photos"}
 REQUIRED = {"train": ["model"], "tag": ["model", "out"], "index": ["index"]}
 OPTIONAL = {
-    "train": ["boxes", "exclude", "exif_positions", "learn_from"],
+    "train": ["boxes", "exclude", "exif_positions", "learn_from", "learned"],
     "tag": ["exclude", "videos", "min_score", "effort", "only_new", "bucket_sidecars", "parent_tag"],
     "index": ["exclude", "videos"],
 }
 LISTS = {"photos", "exclude"}
-SWITCHES = {"exif_positions", "videos", "only_new", "bucket_sidecars"}
+SWITCHES = {"exif_positions", "learned", "videos", "only_new", "bucket_sidecars"}
 PARAMETERS = {*INPUTS.values(), *(name for names in [*REQUIRED.values(), *OPTIONAL.values()] for name in names)}
 
 

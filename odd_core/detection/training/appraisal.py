@@ -12,12 +12,11 @@ from odd_core.detection.detector import Detector
 from odd_core.detection.embedding.cutouts import PLAIN, Cutout, object_view
 from odd_core.detection.references import DescribedReference
 from odd_core.detection.training import Training, train
-from odd_core.detection.types import DetectSettings, Effort, Reference
+from odd_core.detection.types import Reference
 
 _RICH = 0.25  # the detail from which on a reference always passes the test, and is spared it
 _LETTERING = 0.08  # the detail of the simplest photographed logos
 _TONES, _FLAT = 3, 0.6  # a drawing's commonest grey levels, and the share that they cover
-_SETTINGS = DetectSettings(effort=Effort.FAST)
 # The test's picture, in pixels and grey levels.
 _SIZE, _LONGEST, _MARGIN = 160, 480, 24  # the first is the root of the reference's area
 _SLANT = np.array([[0.95, -0.1], [0.14, 1]])
@@ -42,7 +41,7 @@ def appraise(described: DescribedReference) -> Appraisal:
     # A shaded thing on a white ground has two tones as well, but it is neither flat nor lettered.
     artwork = (view.artwork and detail > _LETTERING) or (described.views[0].artwork and _is_flat(whole))
     rich = whole.detail() >= _RICH
-    found = rich or _finds_again(Detector(train([described], []).model, _SETTINGS), described.reference)
+    found = rich or _finds_again(Detector(train([described], []).model), described.reference)
     return Appraisal(described.reference, detail, rich, not artwork, found)
 
 
@@ -52,7 +51,7 @@ def too_plain(training: Training, appraisals: Iterable[Appraisal]) -> list[Refer
     embedded = set(training.embedded)
     if not any(each.object in embedded for each in missed):
         return missed
-    detector = Detector(training.model, _SETTINGS)
+    detector = Detector(training.model)
     return [each for each in missed if not (each.object in embedded and _finds_again(detector, each))]
 
 
