@@ -34,6 +34,17 @@ def _no_aws_account():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache_folder(tmp_path_factory):
+    """Keep odd's downloads out of the developer's cache. Network weights and the list of fonts still come from it."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    with pytest.MonkeyPatch.context() as patch:
+        for variable, name in ("HF_HOME", "huggingface"), ("MPLCONFIGDIR", "matplotlib"):
+            patch.setenv(variable, os.environ.get(variable, str(usual / name)))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def emulator(tmp_path_factory):
     """The address of a Cloud Storage emulator in a process of its own, which subprocesses inherit."""

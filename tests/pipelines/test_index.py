@@ -78,7 +78,6 @@ def test_search_downloads_only_what_is_new_in_a_buckets_index(odd, bucket, tmp_p
 
     paths, read = [], Buckets.read
     monkeypatch.setattr(Buckets, "read", lambda self, path: paths.append(path) or read(self, path))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     add(tmp_path / "photos", range(3))
     first = downloaded_to_find(0)
     add(tmp_path / "photos", [3])
