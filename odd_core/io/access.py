@@ -31,7 +31,7 @@ EVERYONE, OWNER = Readers(everyone=True), Readers()
 
 
 class AccessLimits:
-    """For the files in one of odd's folders. It remembers the modes of folders, so make one for each task."""
+    """For one of odd's files or folders. It remembers the modes of folders, so make one for each task."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
@@ -78,12 +78,19 @@ def write(path: str, data: bytes, readers: Readers, durable: bool = True) -> Non
         file.write(data)
 
 
+def write_showing(path: str, data: bytes, photos: Iterable[str]) -> None:
+    """Write a page or a figure that shows some photos, given by absolute paths, for those who may read them all."""
+    write(path, data, AccessLimits(path).readers(photos))
+
+
 def restrict(path: str, readers: Readers) -> None:
     """Close a local file to all but `readers`, as far as this user and this disk allow."""
     if readers.everyone:
         return
     with suppress(OSError):
         status = os.stat(path)  # noqa: PTH116 (once a photo)
+        if not stat.S_ISREG(status.st_mode):  # A device, such as /dev/null, is everyone's.
+            return
         in_group = readers.group is not None and (
             status.st_gid == readers.group or disks.change_owner(path, group=readers.group)
         )

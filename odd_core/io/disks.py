@@ -77,12 +77,12 @@ class Disks:
                 target.parent.mkdir(parents=True, exist_ok=True)
             try:
                 with unfinished.open("xb") as file:
+                    if replacing:  # First, so that the new contents are never more readable than the old.
+                        _copy_access(target, unfinished)
                     yield file
                     if durable and not file.closed:
                         file.flush()
                         os.fsync(file.fileno())
-                if replacing:
-                    _copy_access(target, unfinished)
                 unfinished.replace(target)
             except BaseException:
                 unfinished.unlink(missing_ok=True)

@@ -50,17 +50,11 @@ class Card:
 def evaluation_page(evaluation: Evaluation, source: str, results: str) -> str:
     """Return the page as one file. It reads the photos of the mistakes that it shows; `source` names the labels."""
     figures, table, picture = evaluation.figures, tabulate(evaluation.figures), cache(_picture)
-    unknown = set(figures["unknown_photos"])  # These are names from the labels, and no paths to read.
+    pictured = pictured_photos(evaluation)
 
-    def cards(mistakes: list[Mistake]) -> list[Card]:
-        return [
-            Card(
-                m,
-                files.printable(m.photo),
-                *() if m.photo in unknown else picture(m.photo, m.best and frame_of(m.best)),
-            )
-            for m in mistakes[:MOST_PICTURED]
-        ]
+    def card(mistake: Mistake) -> Card:
+        path, frame = files.printable(mistake.photo), frame_of(mistake.best) if mistake.best else None
+        return Card(mistake, path, *picture(mistake.photo, frame)) if mistake.photo in pictured else Card(mistake, path)
 
     return render(
         "evaluation.html",
@@ -71,9 +65,15 @@ def evaluation_page(evaluation: Evaluation, source: str, results: str) -> str:
         notes=notes(figures),
         charts=partial(_charts, min_score=figures["min_score"], beta=figures["beta"]),
         charted=[name for name, _ in table.rows[:MOST_CHARTED]],
-        misses=cards(evaluation.misses),
-        false_alarms=cards(evaluation.false_alarms),
+        misses=[*map(card, evaluation.misses[:MOST_PICTURED])],
+        false_alarms=[*map(card, evaluation.false_alarms[:MOST_PICTURED])],
     )
+
+
+def pictured_photos(evaluation: Evaluation) -> set[str]:
+    """Return the paths of the photos that the page shows. An unknown photo is only a name from the labels."""
+    mistakes = evaluation.misses[:MOST_PICTURED] + evaluation.false_alarms[:MOST_PICTURED]
+    return {mistake.photo for mistake in mistakes}.difference(evaluation.figures["unknown_photos"])
 
 
 def _picture(path: str, frame: float | None) -> tuple[bytes | None, int, int]:

@@ -10,8 +10,8 @@ from odd_core.evaluation.judge import Judge
 from odd_core.evaluation.labels import read_labels
 from odd_core.evaluation.summary import Evaluation
 from odd_core.evaluation.truth import Truth
-from odd_core.io import files
-from odd_core.pages.evaluation import evaluation_page
+from odd_core.io import access, files
+from odd_core.pages.evaluation import evaluation_page, pictured_photos
 from odd_core.storage.results import Results
 from odd_transforms.evaluate import Evaluate
 from odd_transforms.results import ReadResults
@@ -57,5 +57,6 @@ def _judge(_signal: object, job: EvaluateJob) -> Judge:
 
 
 def _write(evaluation: Evaluation, job: EvaluateJob) -> None:
-    files.write(job.page_path, evaluation_page(evaluation, job.truth, job.results).encode())
+    page = evaluation_page(evaluation, job.truth, job.results)
+    access.write_showing(job.page_path, page.encode(), pictured_photos(evaluation))
     files.write(job.figures_path, json.dumps(evaluation.figures).encode())

@@ -55,6 +55,30 @@ def test_the_pages_of_search_and_views(odd, model, tmp_path):
     assert_guarded(odd, ["views", "--model", model, "--object", "mug", "--out", page], page, [page.read_bytes()])
 
 
+def test_what_shows_a_photo_is_no_more_readable_than_it(odd, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "photos/a.jpg", "photos/b.jpg", "query.jpg":
+        files.write(name, encode(texture(0)))
+    files.write("labels.csv", b"a.jpg,soda\nhttps://elsewhere/c.jpg,soda\n")
+    store("results", tmp_path / "photos", {"a.jpg": []})
+    odd("index", "photos", "--index", "index")
+    commands = {
+        "results/evaluation.html": ["evaluate", "results", "--truth", "labels.csv"],
+        "hits.html": ["search", "query.jpg", "--index", "index", "--page", "hits.html"],
+    }
+
+    def mode_after(output):
+        files.write(output, b"")
+        (tmp_path / output).chmod(0o644)
+        odd(*commands[output])
+        return (tmp_path / output).stat().st_mode & 0o777
+
+    (tmp_path / "photos/a.jpg").chmod(0o640)
+    assert {output: mode_after(output) for output in commands} == dict.fromkeys(commands, 0o640)
+    (tmp_path / "query.jpg").chmod(0o600)
+    assert mode_after("hits.html") == 0o600
+
+
 def test_not_even_force_replaces_a_picture(odd, model, tmp_path):
     (photo := tmp_path / "a.png").write_bytes(data := encode(texture(0), "PNG"))
     for command in ["views"], ["explain", photo, "--model", model]:

@@ -11,7 +11,7 @@ import typer
 
 from odd_core.detection.types import Effort
 from odd_core.errors import OddError
-from odd_core.io import files, outputs
+from odd_core.io import access, files, outputs
 from odd_core.pages.previews import clock
 from odd_core.retrieval.indexing.weights import Weights
 from odd_pipelines.cli import options
@@ -105,7 +105,8 @@ def search(
     if page is not None:
         from odd_core.pages.search import search_page
 
-        files.write(page, search_page(image, query, hits, found).encode())
+        pictured = [files.absolute(image), *(hit.photo for hit in hits)]
+        access.write_showing(page, search_page(image, query, hits, found).encode(), pictured)
         say(f"Page: {page}")
 
 

@@ -35,6 +35,19 @@ def test_a_file_gets_no_reader_that_its_photo_lacks(tmp_path, name, folder_mode,
     assert (derived.stat().st_mode & 0o777, derived.read_bytes()) == (expected, b"data")
 
 
+def test_a_file_that_is_replaced_is_closed_too_and_a_pipe_is_left_as_it_is(tmp_path):
+    page, pipe = tmp_path / "page.html", tmp_path / "pipe"
+    page.touch()
+    os.mkfifo(pipe)
+    for path in page, pipe:
+        path.chmod(0o666)
+    with pipe.open("r+b", buffering=0) as reader:
+        for path in page, pipe:
+            access.write(str(path), b"data", OWNER)
+        assert page.read_bytes() == reader.read(4) == b"data"
+    assert [path.stat().st_mode & 0o777 for path in (page, pipe)] == [0o600, 0o666]
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can use any group")
 def test_a_file_takes_the_group_of_its_photos_if_they_share_one(tmp_path):
     for name, group in ("a", 4321), ("b", 4321), ("c", 1234), ("derived", 0):
