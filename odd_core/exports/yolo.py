@@ -8,9 +8,8 @@ import hashlib
 import io
 import json
 import posixpath
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 from odd_core.detection.types import Detection
@@ -20,6 +19,7 @@ from odd_core.exports.tables import write_spreadsheet
 from odd_core.formats.areas import relative_area
 from odd_core.io import access, files
 from odd_core.io.filesystem import MissingFileError
+from odd_core.io.parallel import parallel_map
 from odd_core.storage.results import Row
 from odd_core.storage.results.corrected import CorrectedResults
 from odd_core.storage.results.corrections import is_placed
@@ -27,8 +27,7 @@ from odd_core.storage.results.corrections import is_placed
 MIN_SIDE = 10  # ultralytics takes a smaller image for corrupt
 _JPEG, _PNG = b"\xff\xd8\xff", b"\x89PNG"
 _JPEG_QUALITY = 95
-_COPIES_AT_ONCE = 4
-_WAITING_AT_MOST = 256
+_PHOTOS_AT_ONCE = 4
 
 
 def write_yolo(rows: Iterable[Row], corrected: CorrectedResults, folder: str) -> tuple[Counter[str], Counter[str]]:
@@ -60,16 +59,11 @@ class _Dataset:
 
     def write(self, rows: Iterable[Row]) -> Iterator[list[object]]:
         """Write each photo's labels and image, and yield the label file's name and the photo."""
-        copies: deque[Future[str | None]] = deque()
-        with ThreadPoolExecutor(_COPIES_AT_ONCE) as pool:
-            for row in self._trainable(rows):
-                stem = self._unique(_stem(row.path))
-                lines = (f"{self._numbers[found.object]} {_box(found, row)}\n" for found in row.detections)
-                files.write_new(files.join(self._folder, "labels", f"{stem}.txt"), "".join(lines).encode())
-                copies.append(pool.submit(self._copy, row, stem))
-                self._wait_for(copies, leave=_WAITING_AT_MOST)
-                yield [f"labels/{stem}.txt", files.printable(row.photo)]
-            self._wait_for(copies, leave=0)
+        named = ((row, self._unique(_stem(row.path))) for row in self._trainable(rows))
+        for label, row, cause in parallel_map(self._write_photo, named, _PHOTOS_AT_ONCE):
+            if cause:
+                self.without_image[cause] += 1
+            yield [label, files.printable(row.photo)]
 
     def _trainable(self, rows: Iterable[Row]) -> Iterator[Row]:
         for row in still_pictures(rows, self.left_out):
@@ -86,10 +80,13 @@ class _Dataset:
         self._taken[key] += 1
         return stem if self._taken[key] == 1 else self._unique(f"{stem}~{self._taken[key]}")
 
-    def _wait_for(self, copies: deque[Future[str | None]], leave: int) -> None:
-        while len(copies) > leave:
-            if cause := copies.popleft().result():
-                self.without_image[cause] += 1
+    def _write_photo(self, named: tuple[Row, str]) -> tuple[str, Row, str | None]:
+        """Return the label file's name, the row, and why it has no image."""
+        row, stem = named
+        label = f"labels/{stem}.txt"
+        lines = (f"{self._numbers[found.object]} {_box(found, row)}\n" for found in row.detections)
+        files.write_new(files.join(self._folder, label), "".join(lines).encode())
+        return label, row, self._copy(row, stem)
 
     def _copy(self, row: Row, stem: str) -> str | None:
         """Write a photo's image, or return why there is none."""

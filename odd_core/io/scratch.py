@@ -1,7 +1,6 @@
 """A place beside a run's output for what is too bulky to pass between its steps. Every worker can reach it."""
 
 import secrets
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from odd_core.io import files
 from odd_core.io.filesystem import StorageError
+from odd_core.io.parallel import parallel_map
 from odd_core.io.run_ids import new_run_id
 
 ABANDONED_AFTER = timedelta(days=2)
@@ -42,8 +42,7 @@ class Scratch:
         abandoned = f"{datetime.now(UTC) - ABANDONED_AFTER:%Y%m%d}"  # a run's id begins with its date
         names = (file.path.rpartition("/")[2] for file in files.contents(self.folder))
         stale = [files.join(self.folder, name) for name in names if name.startswith(self.run) or name < abandoned]
-        with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
-            list(pool.map(files.delete, stale))
+        list(parallel_map(files.delete, stale, PARALLEL_REQUESTS))
         if not files.is_remote(self.folder):
             with suppress(OSError):
                 Path(files.plain(self.folder)).rmdir()

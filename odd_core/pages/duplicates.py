@@ -1,12 +1,11 @@
 """The page of `odd duplicates`, and the wording that it shares with the terminal."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from odd_core.duplicates.types import Group, Kind, Member
 from odd_core.io import files
-from odd_core.pages.previews import clock, preview
+from odd_core.io.parallel import parallel_map
+from odd_core.pages.previews import PREVIEWS_AT_ONCE, address, clock, preview
 from odd_core.pages.rendering import data_uri, render
 
 PICTURES = 5000  # Of each kind. Further files are listed without one.
@@ -18,12 +17,11 @@ def duplicates_page(groups: Sequence[Group]) -> str:
     """A page that needs no other file."""
     by_kind = {kind: [group for group in groups if group.kind == kind] for kind in Kind}
     pictures: dict[str, str] = {}
-    with ThreadPoolExecutor(2) as pool:
-        for listed in reversed(by_kind.values()):
-            shown = [member for group in listed for member in group.members][:PICTURES]
-            pictures |= {member.photo: data_uri(member.thumbnail, "image/webp") for member in shown}
-            sharp = zip(shown, pool.map(_sharp_picture, shown[:SHARP_PICTURES]), strict=False)
-            pictures |= {member.photo: data_uri(picture) for member, picture in sharp if picture}
+    for listed in reversed(by_kind.values()):
+        shown = [member for group in listed for member in group.members][:PICTURES]
+        pictures |= {member.photo: data_uri(member.thumbnail, "image/webp") for member in shown}
+        sharp = zip(shown, parallel_map(_sharp_picture, shown[:SHARP_PICTURES], PREVIEWS_AT_ONCE), strict=False)
+        pictures |= {member.photo: data_uri(picture) for member, picture in sharp if picture}
     return render(
         "duplicates.html",
         copies=by_kind[Kind.COPY],
@@ -32,7 +30,7 @@ def duplicates_page(groups: Sequence[Group]) -> str:
         file_size=file_size,
         remark=remark,
         printable=files.printable,
-        address=lambda path: None if files.is_remote(path) else Path(path).absolute().as_uri(),
+        address=address,
     )
 
 

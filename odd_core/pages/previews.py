@@ -1,7 +1,11 @@
-"""Pictures of users' files for pages, and times in clips."""
+"""How pages show users' files: pictures, links, and times in clips."""
+
+from pathlib import Path
 
 from odd_core.errors import OddError
 from odd_core.io import files
+
+PREVIEWS_AT_ONCE = 4
 
 
 def preview(path: str, size: int, long_side: int, time: float | None = None) -> bytes | None:
@@ -15,6 +19,11 @@ def preview(path: str, size: int, long_side: int, time: float | None = None) -> 
         return thumbnail(read_frame(path, time, long_side).rgb, long_side)
     except OddError:
         return None
+
+
+def address(path: str) -> str | None:
+    """A link to a file. A browser cannot open one in a bucket."""
+    return None if files.is_remote(path) else Path(path).absolute().as_uri()
 
 
 def clock(seconds: float) -> str:

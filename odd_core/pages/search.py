@@ -1,12 +1,12 @@
 """The page of `odd search`."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from itertools import zip_longest
 
 from odd_core.imaging.drawing import thumbnail
 from odd_core.io import files
-from odd_core.pages.previews import clock, preview
+from odd_core.io.parallel import parallel_map
+from odd_core.pages.previews import PREVIEWS_AT_ONCE, address, clock, preview
 from odd_core.pages.rendering import data_uri, render
 from odd_core.retrieval.searching.hit import Hit
 from odd_core.retrieval.searching.query import Query
@@ -17,16 +17,15 @@ SHARP_PICTURES = 200  # These are made from the files themselves. Further ones a
 
 def search_page(name: str, query: Query, hits: Sequence[Hit], found: int | None) -> str:
     """A page that needs no other file. `found` is how many files match in all, or None if the search stopped short."""
-    with ThreadPoolExecutor(4) as pool:
-        sharp = list(pool.map(_sharp_picture, hits[:SHARP_PICTURES]))
+    sharp = parallel_map(_sharp_picture, hits[:SHARP_PICTURES], PREVIEWS_AT_ONCE)
     cards = [
         {
             "hit": hit,
             "path": files.printable(hit.photo),
-            "address": None if files.is_remote(hit.photo) else Path(hit.photo).absolute().as_uri(),
+            "address": address(hit.photo),
             "picture": data_uri(jpeg) if jpeg else data_uri(hit.thumbnail, "image/webp"),
         }
-        for hit, jpeg in zip(hits, sharp + [None] * (len(hits) - len(sharp)), strict=True)
+        for hit, jpeg in zip_longest(hits, sharp)
     ]
     return render(
         "search.html",

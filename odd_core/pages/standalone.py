@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,7 +13,9 @@ from odd_core.imaging.decode import Picture, decode
 from odd_core.imaging.frames import cut
 from odd_core.imaging.kinds import is_video
 from odd_core.io import files
+from odd_core.io.parallel import parallel_map
 from odd_core.pages.gallery import Gallery, find_id, picture_name
+from odd_core.pages.previews import PREVIEWS_AT_ONCE
 from odd_core.pages.rendering import data_uri
 from odd_core.storage.results import Row, thumbnails
 from odd_core.storage.results.close_ups import read_examined, side_to_decode
@@ -24,7 +25,6 @@ MAX_FINDS = 2_000
 _CLOSE_UP = 1.3  # of a find's longer side; report_pictures.js shows the same square
 _CLOSE_UP_SIDE = 288
 _COARSE = 0.5  # A thumbnail with less than this share of a close-up's pixels makes it worth reading the photo.
-_PHOTOS_AT_ONCE = 4
 
 
 def standalone_report(corrected: CorrectedResults) -> str:
@@ -37,9 +37,8 @@ def standalone_report(corrected: CorrectedResults) -> str:
             references.add(thumbnails.reference_thumbnail(row.model, find.reference))
 
     embedded = _Embedded(corrected.results.folder)
-    with ThreadPoolExecutor(_PHOTOS_AT_ONCE) as pool:
-        list(pool.map(embedded.add_reference, references))
-        list(pool.map(lambda key: embedded.add_frame(key[0], key[1], frames[key]), frames))
+    list(parallel_map(embedded.add_reference, references, PREVIEWS_AT_ONCE))
+    list(parallel_map(lambda key: embedded.add_frame(key[0], key[1], frames[key]), frames, PREVIEWS_AT_ONCE))
     return gallery.page(corrected, pictures=embedded.pictures, closeUps=embedded.close_ups)
 
 

@@ -1,17 +1,17 @@
 """`odd detect` without `--out`: prints the finds as they come, stores nothing, and does without Beam."""
 
 import json
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
-from functools import partial
+from itertools import filterfalse
 
 from rich.cells import cell_len, set_cell_size
 
 from odd_core.detection.detector import Detector
 from odd_core.detection.types import Detection
-from odd_core.errors import OddError
 from odd_core.imaging.kinds import is_video
 from odd_core.io import files
+from odd_core.io.parallel import parallel_map
 from odd_core.pages.previews import clock
 from odd_core.storage.ledger.summary import RunSummary
 from odd_pipelines.cli import progress
@@ -20,9 +20,13 @@ from odd_pipelines.cli.run_summary import describe_skipped
 from odd_pipelines.detect import DetectJob
 from odd_transforms import monitor
 from odd_transforms.detectors import shared_detector, shared_model
+from odd_transforms.failures import describe_failure
 from odd_transforms.incremental.pools import Pools, shared_pools
 
 _BOX_WIDTH = len("1000,1000,1000,1000")
+
+_Outcome = tuple[str, Sequence[Detection] | str]
+"""A file's path, with its detections or the reason why it was skipped."""
 
 
 def print_finds(job: DetectJob, as_json: bool) -> None:
@@ -32,16 +36,14 @@ def print_finds(job: DetectJob, as_json: bool) -> None:
     if paths and sources.folders:
         say(f"{count(len(paths), 'file')} to read. Nothing is stored; --out RESULTS keeps the finds, with a report.")
     table = _Table([info.id for info in model.objects])
-    detections = _detect_all(shared_detector(job.model, model, job.settings), paths, shared_pools(job.threads))
-    with progress.watch(), closing(detections):
+    outcomes = _detect_all(shared_detector(job.model, model, job.settings), paths, shared_pools(job.threads))
+    with progress.watch(), closing(outcomes):
         monitor.watcher.expect(len(paths))
-        for path, result in detections:
-            try:
-                finds = [find for find in result() if find.score >= job.min_score]
-            except Exception as error:  # of any kind, since one bad file must not stop the others
-                cause = str(error) if isinstance(error, OddError) else f"{type(error).__name__}: {error}"
-                summary.add_problem("unreadable", path, cause)
+        for path, outcome in outcomes:
+            if isinstance(outcome, str):
+                summary.add_problem("unreadable", path, outcome)
             else:
+                finds = [find for find in outcome if find.score >= job.min_score]
                 summary.counts.update(examined=1, with_finds=bool(finds), finds=len(finds))
                 for find in finds:
                     (_print_json if as_json else table.add)(path, find)
@@ -58,17 +60,17 @@ def print_finds(job: DetectJob, as_json: bool) -> None:
         say(line)
 
 
-def _detect_all(
-    detector: Detector, paths: Sequence[str], pools: Pools
-) -> Generator[tuple[str, Callable[[], Sequence[Detection]]], None, None]:
-    """Each path with a call that gives its detections: the photos, then the videos, whose frames fill the cores."""
-    photos = {path: pools.compute.submit(detector.detect, path, 0) for path in paths if not is_video(path)}
-    try:
-        yield from ((path, future.result) for path, future in photos.items())
-        yield from ((path, partial(_detect_in_video, detector, path, pools)) for path in paths if path not in photos)
-    finally:
-        for future in photos.values():
-            future.cancel()
+def _detect_all(detector: Detector, paths: Sequence[str], pools: Pools) -> Generator[_Outcome, None, None]:
+    """The photos, then the videos, whose frames fill the cores."""
+
+    def attempt(path: str) -> _Outcome:
+        try:
+            return path, _detect_in_video(detector, path, pools) if is_video(path) else detector.detect(path, 0)
+        except Exception as error:  # of any kind, since one bad file must not stop the others
+            return path, describe_failure(error, path)
+
+    yield from parallel_map(attempt, filterfalse(is_video, paths), pools.threads)
+    yield from map(attempt, filter(is_video, paths))
 
 
 def _detect_in_video(detector: Detector, path: str, pools: Pools) -> Sequence[Detection]:

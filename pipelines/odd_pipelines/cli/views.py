@@ -1,7 +1,6 @@
 """`odd views`."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
 from typing import Annotated
@@ -9,7 +8,7 @@ from typing import Annotated
 import typer
 
 from odd_core.io import files, outputs
-from odd_core.machine import cores
+from odd_core.io.parallel import parallel_map
 from odd_pipelines.cli.console import count, plain, say
 from odd_pipelines.cli.outputs import Force, check_output, check_page
 from odd_pipelines.cli.tables import print_table
@@ -90,8 +89,7 @@ def _review(model: str, name: str | None, out: str, as_json: bool) -> None:
     only = name and resolve_object(name, detector.model.objects).id
     numbers = [n for n, reference in enumerate(detector.model.references) if not only or reference.object == only]
     say(f"Searching {count(len(numbers), 'reference')}")
-    with ThreadPoolExecutor(cores()) as pool:
-        reviews = review(detector.model, pool.map(partial(probe, detector), numbers))
+    reviews = review(detector.model, parallel_map(partial(probe, detector), numbers))
     files.write(out, render("views.html", source=model, reviews=reviews, preview=detector.model.preview).encode())
     for each in reviews:
         if as_json:

@@ -15,13 +15,14 @@ import pyarrow as pa
 from apache_beam.metrics import Metrics
 from apache_beam.utils.windowed_value import WindowedValue
 
-from odd_core.errors import BrokenPhotoError, OddError
+from odd_core.errors import BrokenPhotoError
 from odd_core.imaging.kinds import check_file_size
 from odd_core.io import files
 from odd_core.io.filesystem import FileInfo, MissingFileError
 from odd_core.storage.ledger.comparison import WorkItem
 from odd_core.storage.ledger.segments import ROW_GROUP, Ledger
 from odd_transforms import monitor
+from odd_transforms.failures import describe_failure
 from odd_transforms.incremental.contents import Contents
 from odd_transforms.incremental.pools import BUCKET_FILES_A_THREAD, Pools, StoppedError, shared_pools, stop_if_asked
 from odd_transforms.incremental.processor import PhotoProcessor
@@ -121,9 +122,7 @@ class _Task:
         return Outcome("examined", header, self.processor.finish(header, result), finds=finds)
 
     def _failure(self, error: Exception) -> Outcome:
-        transient = not isinstance(error, BrokenPhotoError)
-        cause = str(error) if isinstance(error, OddError) else f"{type(error).__name__}: {error}"
-        cause = files.printable(" ".join(cause.removeprefix(f"{self.item.photo}: ").split()))
+        cause, transient = describe_failure(error, self.item.photo), not isinstance(error, BrokenPhotoError)
         header = self.item.header(self.content_hash, cause, retry=transient)
         if not transient:
             return Outcome("broken", header)
