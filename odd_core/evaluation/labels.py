@@ -3,11 +3,10 @@
 import csv
 import io
 import re
-from pathlib import PurePosixPath
 
 from odd_core.errors import OddError
 from odd_core.formats.coco import Annotation, LabelledPhoto, Labels, parse_coco
-from odd_core.imaging.kinds import PHOTO_SUFFIXES, VIDEO_SUFFIXES
+from odd_core.imaging.kinds import is_media
 from odd_core.io import files
 
 SEPARATORS = ",;\t|"
@@ -55,7 +54,7 @@ def _pairs(text: str, source: str) -> list[tuple[str, str]]:
 
 
 def _is_bare_pair(row: list[str]) -> bool:
-    return len(row) == 2 and PurePosixPath(row[0]).suffix.lower() in {*PHOTO_SUFFIXES, *VIDEO_SUFFIXES}
+    return len(row) == 2 and is_media(row[0])
 
 
 def _column(header: list[str], pattern: re.Pattern[str]) -> int | None:

@@ -21,7 +21,7 @@ def exported(odd, results):
 def test_single_finds_are_marked_listed_and_undone(odd, tmp_path):
     store(tmp_path, "/shop", {"a.jpg": FINDS})
     before = exported(odd, tmp_path)
-    odd("mark", tmp_path, "a.jpg", "soda", "--box", "42,28,80,60", "--no")
+    odd("mark", tmp_path, "a.jpg", "soda", "--box", "[42, 28, 80, 60]", "--no")
     odd("mark", tmp_path, "a.jpg", "soda", "--box", "200,100,100,150", "--rename", "beer")
     odd("mark", tmp_path, "a.jpg", "soda", "--box", "0,200,50,50", "--yes")
     assert exported(odd, tmp_path) == [("beer", [200, 100, 100, 150], True), ("soda", [0, 200, 50, 50], True)]
@@ -44,7 +44,7 @@ def test_single_finds_are_marked_listed_and_undone(odd, tmp_path):
     [
         ("a.jpg soda --no --box 0,200,50,50", 1, "its finds are at 40,30,80,60 and at 200,100,100,150"),
         ("a.jpg soda --yes --box 500,0,50,50", 1, "covers none of its 400 x 300"),
-        ("a.jpg soda --yes --box nan,0,50,50", 1, "covers none"),
+        ("a.jpg soda --yes --box nan,0,50,50", 2, "--box"),
         ("a.jpg soda --yes --box 1,2,3", 2, "--box"),
         ("a.jpg soda --rename soda", 1, "to itself"),
         ("a.mp4 soda --no --box 40,30,80,60", 1, "give --page or --moment"),

@@ -11,7 +11,7 @@ from odd_core.evaluation.table import notes, tabulate
 from odd_core.io import files, outputs
 from odd_pipelines import shared_disks
 from odd_pipelines.cli.console import plain, say
-from odd_pipelines.cli.options import BeamArgs, Runner, Workers
+from odd_pipelines.cli.options import BeamArgs, ResultsFolder, Runner, Workers
 from odd_pipelines.cli.outputs import Force, check_output
 from odd_pipelines.cli.tables import print_table
 from odd_pipelines.detect import DetectJob, add_detection
@@ -35,7 +35,7 @@ UnlistedOption = Annotated[
 
 
 def evaluate(
-    results: Annotated[str, typer.Argument(help="The folder that `odd detect` or `odd tag` wrote.")],
+    results: ResultsFolder,
     truth: Annotated[str, typer.Option(metavar="FILE", help="Labels: a COCO *.json, or a CSV of photo and object.")],
     min_score: Annotated[
         float | None,

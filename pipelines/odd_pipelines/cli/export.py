@@ -16,6 +16,7 @@ import typer
 from odd_core.imaging.kinds import suffix
 from odd_core.io import files
 from odd_pipelines.cli.console import count, say
+from odd_pipelines.cli.options import ResultsFolder
 from odd_pipelines.cli.outputs import PRECIOUS_SUFFIXES, Force, check_output
 
 if TYPE_CHECKING:
@@ -31,11 +32,11 @@ class Format(StrEnum):
     YOLO = "yolo"
 
 
-_BY_SUFFIX = {"csv": Format.CSV, "parquet": Format.PARQUET}
+_BY_SUFFIX = {".csv": Format.CSV, ".parquet": Format.PARQUET}
 
 
 def export(
-    results: Annotated[str, typer.Argument(help="The folder that `odd detect --out` wrote.")],
+    results: ResultsFolder,
     format: Annotated[Format | None, typer.Option(show_default="csv or parquet if --to ends so, else jsonl")] = None,
     to: Annotated[
         str | None, typer.Option(metavar="PATH", help="A file, or for yolo a new folder.", show_default="stdout")
@@ -56,7 +57,7 @@ def export(
     force: Force = False,
 ) -> None:
     """Write results as JSON Lines, CSV, Parquet, COCO or YOLO."""
-    format = format or _BY_SUFFIX.get((to or "").rpartition(".")[2].lower(), Format.JSONL)
+    format = format or _BY_SUFFIX.get(suffix(to or ""), Format.JSONL)
     if to is None and (format is Format.YOLO or (format is Format.PARQUET and sys.stdout.isatty())):
         raise typer.BadParameter(f"{format} needs --to")
     if to and suffix(to) in PRECIOUS_SUFFIXES:

@@ -15,6 +15,7 @@ from odd_core.io import files
 from odd_core.spelling import composed
 from odd_pipelines.cli.changes import show_changes
 from odd_pipelines.cli.console import say
+from odd_pipelines.cli.options import ResultsFolder, parse_box
 from odd_pipelines.cli.tables import print_table
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def mark(
-    results: Annotated[str, typer.Argument(help="The folder that `odd detect --out` wrote.")],
+    results: ResultsFolder,
     photo: Annotated[
         str | None, typer.Argument(help="The photo's path, or enough of its end to tell it from the others.")
     ] = None,
@@ -51,7 +52,7 @@ def mark(
         raise typer.BadParameter("give a photo and an object")
     if box is None and (page or moment is not None):
         raise typer.BadParameter("--page and --moment need --box")
-    drawn = None if box is None else _parse_box(box)
+    drawn = None if box is None else parse_box(box)
 
     from odd_core.pages.report import write_report
     from odd_core.storage.results.corrected import CorrectedResults
@@ -78,16 +79,6 @@ def mark(
     write_report(results)
     if changes:
         show_changes(changes, dry_run=False)
-
-
-def _parse_box(text: str) -> Box:
-    try:
-        x, y, width, height = map(float, text.strip("[]").split(","))
-        if width > 0 and height > 0:
-            return x, y, width, height
-    except ValueError:
-        pass
-    raise typer.BadParameter(f"{text!r} is not x, y, width and height, such as 40,30,80,60", param_hint="--box")
 
 
 def _new_marks(

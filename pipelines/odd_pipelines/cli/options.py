@@ -2,13 +2,16 @@
 
 import functools
 import inspect
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from odd_core.detection.types import SCORE_FLOOR, Effort, Method
+from odd_core.geometry.boxes import Box
 from odd_pipelines.cli.schedule import parse_interval
 
 _RUNNING = "Where it runs (Beam's own options are passed through)"
@@ -16,6 +19,7 @@ _RUNNING = "Where it runs (Beam's own options are passed through)"
 Photos = Annotated[
     list[str], typer.Argument(help="Files or folders, local or in a bucket. Folders are searched recursively.")
 ]
+ResultsFolder = Annotated[str, typer.Argument(help="The folder that `odd detect --out` or `odd tag` wrote.")]
 Exclude = Annotated[
     list[str] | None,
     typer.Option(metavar="PATTERN", help="Pass over a name, path or pattern such as '*.gif'. May be repeated."),
@@ -51,6 +55,15 @@ Workers = Annotated[
 ]
 BeamArgs = Annotated[list[str] | None, typer.Option("--beam-arg", hidden=True)]
 """The type of a command's `beam_args` parameter, which `PipelineCommand` fills."""
+
+
+def parse_box(text: str) -> Box:
+    """The value of --box. It may be in brackets, as JSON output has it."""
+    with suppress(ValueError):
+        x, y, width, height = map(float, text.strip("[]").split(","))
+        if math.isfinite(x + y + width + height) and min(width, height) > 0:
+            return x, y, width, height
+    raise typer.BadParameter(f"{text!r} is not X,Y,W,H with a size above 0, such as 40,25,300,200", param_hint="--box")
 
 
 def with_options(**groups: Callable[..., object]) -> Callable[[Callable[..., None]], Callable[..., None]]:

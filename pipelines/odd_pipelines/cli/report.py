@@ -6,11 +6,12 @@ import typer
 
 from odd_core.io import files, outputs
 from odd_pipelines.cli.console import say
+from odd_pipelines.cli.options import ResultsFolder
 from odd_pipelines.cli.outputs import Force, check_page
 
 
 def report(
-    results: Annotated[str, typer.Argument(help="The folder that `odd detect --out` wrote.")],
+    results: ResultsFolder,
     to: Annotated[
         str | None,
         typer.Option(metavar="FILE.html", help="Write one file to pass on, which holds the best finds' pictures."),

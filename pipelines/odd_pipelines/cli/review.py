@@ -9,10 +9,11 @@ import typer
 
 from odd_pipelines.cli.changes import show_changes
 from odd_pipelines.cli.console import say
+from odd_pipelines.cli.options import ResultsFolder
 
 
 def review(
-    results: Annotated[str, typer.Argument(help="The folder that `odd detect --out` wrote.")],
+    results: ResultsFolder,
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", show_default="any free one")] = 0,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the link.")] = False,
 ) -> None:

@@ -1,7 +1,6 @@
 """`odd search`."""
 
 import json
-import math
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -79,7 +78,7 @@ def search(
         raise typer.BadParameter("--detect, --expand and --weights apply to an --index, not to PHOTOS")
     if not photos and (exclude or videos):
         raise typer.BadParameter("--exclude and --videos apply to PHOTOS; for an index, give them to `odd index`")
-    sought = None if box is None else _parse_box(box)
+    sought = None if box is None else options.parse_box(box)
     if photos and page is None and not as_json:
         page = DEFAULT_PAGE
     check_page(page, "--page", outputs.SEARCH_PAGE, force)
@@ -156,16 +155,6 @@ def _scan(
     for line in describe_skipped(summary):
         say(line)
     return query, hits
-
-
-def _parse_box(text: str) -> "Box":
-    try:
-        x, y, width, height = map(float, text.split(","))
-        if math.isfinite(x + y + width + height) and min(width, height) > 0:
-            return x, y, width, height
-    except ValueError:
-        pass
-    raise typer.BadParameter(f"{text!r} is not X,Y,W,H with a size above 0, such as 40,25,300,200", param_hint="--box")
 
 
 def _print_hits(hits: Sequence["Hit"], found: int | None) -> None:

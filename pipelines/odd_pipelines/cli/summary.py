@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from odd_core.io import files
+from odd_pipelines.cli.options import ResultsFolder
 from odd_pipelines.cli.tables import print_table
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class Grouping(StrEnum):
 
 
 def summary(
-    results: Annotated[str, typer.Argument(help="The folder that `odd detect --out` wrote.")],
+    results: ResultsFolder,
     by: Annotated[Grouping, typer.Option(help="A line for each object, in all or in each of these.")] = Grouping.OBJECT,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with shares as fractions.")] = False,
     objects: Annotated[
