@@ -11,6 +11,7 @@ from odd_core.detection.detector import Detector
 from odd_core.detection.types import Detection
 from odd_core.imaging.kinds import is_video
 from odd_core.io import files
+from odd_core.io.failures import describe_failure
 from odd_core.io.parallel import parallel_map
 from odd_core.pages.previews import clock
 from odd_core.storage.ledger.summary import RunSummary
@@ -20,7 +21,6 @@ from odd_pipelines.cli.run_summary import describe_skipped
 from odd_pipelines.detect import DetectJob
 from odd_transforms import monitor
 from odd_transforms.detectors import shared_detector, shared_model
-from odd_transforms.failures import describe_failure
 from odd_transforms.incremental.pools import Pools, shared_pools
 
 _BOX_WIDTH = len("1000,1000,1000,1000")

@@ -18,11 +18,11 @@ from apache_beam.utils.windowed_value import WindowedValue
 from odd_core.errors import BrokenPhotoError
 from odd_core.imaging.kinds import check_file_size
 from odd_core.io import files
+from odd_core.io.failures import describe_failure
 from odd_core.io.filesystem import FileInfo, MissingFileError
 from odd_core.storage.ledger.comparison import WorkItem
 from odd_core.storage.ledger.segments import ROW_GROUP, Ledger
 from odd_transforms import monitor
-from odd_transforms.failures import describe_failure
 from odd_transforms.incremental.contents import Contents
 from odd_transforms.incremental.pools import BUCKET_FILES_A_THREAD, Pools, StoppedError, shared_pools, stop_if_asked
 from odd_transforms.incremental.processor import PhotoProcessor
