@@ -9,7 +9,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class ConfusionMatrix:
-    """Counts of (photo, object) pairs. A ratio of nothing to nothing is zero."""
+    """Counts of (photo, object) pairs. 0 / 0 is taken as 0."""
 
     tp: int
     fp: int
@@ -35,7 +35,7 @@ class ConfusionMatrix:
 
 @dataclass(frozen=True)
 class Curve:
-    """`tp[i]` right and `fp[i]` wrong claims score at least `scores[i]`, which fall from an unreachable first one."""
+    """`tp[i]` true and `fp[i]` false positives score at least `scores[i]`. The scores descend from infinity."""
 
     scores: np.ndarray
     tp: np.ndarray
@@ -44,10 +44,10 @@ class Curve:
     negatives: int
 
     @classmethod
-    def of(cls, claims: Mapping[tuple[float, bool], int], positives: int, negatives: int) -> "Curve":
-        """Build the curve from the number of claims with each (score, whether it is right)."""
-        scores = [np.inf, *sorted({score for score, _ in claims}, reverse=True)]
-        tp, fp = (np.cumsum([claims.get((score, right), 0) for score in scores]) for right in (True, False))
+    def of(cls, predictions: Mapping[tuple[float, bool], int], positives: int, negatives: int) -> "Curve":
+        """Build the curve from the number of predictions with each (score, whether it is true)."""
+        scores = [np.inf, *sorted({score for score, _ in predictions}, reverse=True)]
+        tp, fp = (np.cumsum([predictions.get((score, right), 0) for score in scores]) for right in (True, False))
         return cls(np.array(scores), tp, fp, positives, negatives)
 
     def at(self, threshold: float) -> ConfusionMatrix:
@@ -56,7 +56,7 @@ class Curve:
         return ConfusionMatrix(tp, fp, self.positives - tp, self.negatives - fp)
 
     def best_threshold(self, beta: float = 1.0) -> float | None:
-        """Return a threshold with the highest F-beta, or None if no claim is right.
+        """Return a threshold with the highest F-beta, or None if no prediction is true.
 
         Any value between two neighbouring scores does equally well, so this is a short decimal near their middle.
         """
@@ -71,7 +71,7 @@ class Curve:
         return next((value for value in shortened if low < value <= high), high)
 
     def average_precision(self, threshold: float = 0.0) -> float | None:
-        """Return the mean over all positives of the precision where each is found. In a tie, wrong claims go first."""
+        """Return the non-interpolated average precision. Among equal scores, false positives rank first."""
         if not self.positives:
             return None
         ranks = np.arange(1, self.at(threshold).tp + 1)

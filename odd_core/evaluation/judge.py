@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from odd_core.detection.types import DEFAULT_MIN_SCORE, Detection
-from odd_core.evaluation.boxes import coco_verdicts, label_overlap, pair_off
-from odd_core.evaluation.tally import OVERLAP_STEPS, Mistake, ObjectTally, Tally
+from odd_core.evaluation.boxes import coco_verdicts, label_overlap, match_greedily
+from odd_core.evaluation.tally import IOU_STEPS, Mistake, ObjectTally, Tally
 from odd_core.evaluation.truth import Truth
 from odd_core.formats.coco import Annotation
 from odd_core.geometry.boxes import Box
@@ -18,7 +18,7 @@ SHAPE_TOLERANCE = 0.02  # how far the proportions of a resized photo may be from
 
 @dataclass(frozen=True)
 class Judge:
-    """Labels, and the rules for holding detections against them."""
+    """The ground truth, and the rules for comparing detections with it."""
 
     truth: Truth
     min_score: float = DEFAULT_MIN_SCORE
@@ -53,7 +53,7 @@ class Judge:
             return Tally(Counter(left_out=1))
         tally = Tally(Counter(unlisted=1))
         self._count(tally, row.photo, row, math.inf, ())
-        tally.photos["alarmed"] += bool(tally.false_alarms)
+        tally.photos["false_alarms"] += bool(tally.false_alarms)
         return tally
 
     def _count(
@@ -89,9 +89,9 @@ def _scaled(box: Box | None, across: float, down: float) -> Box | None:
 def _count_copies(counts: ObjectTally, shown: list[Box], copies: list[Box | None]) -> None:
     counts.labelled_copies += len(copies)
     counts.shown_copies += len(shown)
-    counts.right_copies += sum(pair_off(shown, copies))
+    counts.right_copies += sum(match_greedily(shown, copies))
     if shown and copies and None not in copies:
-        counts.overlaps[int(OVERLAP_STEPS * max(label_overlap(shown[0], box) for box in copies))] += 1
+        counts.overlaps[int(IOU_STEPS * max(label_overlap(shown[0], box) for box in copies))] += 1
 
 
 def _count_boxes(

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from odd_core.detection.types import SCORE_FLOOR
-from odd_core.evaluation.boxes import SAME_BOX, coco_precisions
+from odd_core.evaluation.boxes import MIN_IOU, coco_precisions
 from odd_core.evaluation.curves import ConfusionMatrix, Curve
 from odd_core.evaluation.judge import Judge
 from odd_core.evaluation.table import NOTES
-from odd_core.evaluation.tally import OVERLAP_STEPS, Mistake, ObjectTally, Tally
+from odd_core.evaluation.tally import IOU_STEPS, Mistake, ObjectTally, Tally
 from odd_core.io import files
 
 FORMAT_VERSION = 1
@@ -59,7 +59,7 @@ def summarise(tally: Tally, judge: Judge, beta: float = 1.0) -> Evaluation:
         "beta": beta,
         "unlisted": "empty" if judge.unlisted_is_empty else "skip",
         "photos": {kind: tally.photos[kind] for kind in ("labelled", "unlisted", "left_out")},
-        "false_alarms": tally.photos["alarmed"],
+        "false_alarms": tally.photos["false_alarms"],
         **figures(list(objects.values())),
         **notes,
         "objects": {name: figures([counts]) for name, counts in objects.items()},
@@ -110,11 +110,11 @@ def _box_figures(total: ObjectTally, objects: Sequence[ObjectTally]) -> Figures:
             if c.labelled_boxes
         ]
     )
-    overlaps = np.array(sorted(total.overlaps.elements())) / OVERLAP_STEPS
+    overlaps = np.array(sorted(total.overlaps.elements())) / IOU_STEPS
     return {
         "box_ap": float(precisions.mean()) if len(precisions) else None,
         "box_ap50": float(precisions[:, 0].mean()) if len(precisions) else None,
-        "box_accuracy": float(np.mean(overlaps >= SAME_BOX)) if len(overlaps) else None,
+        "box_accuracy": float(np.mean(overlaps >= MIN_IOU)) if len(overlaps) else None,
         "mean_iou": float(overlaps.mean()) if len(overlaps) else None,
     }
 

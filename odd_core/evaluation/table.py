@@ -18,7 +18,7 @@ NOTES = {
 @dataclass(frozen=True)
 class Table:
     titles: list[str]
-    rows: list[tuple[str, list[str]]]  # the objects that were labelled or claimed, weakest first
+    rows: list[tuple[str, list[str]]]  # the objects that were labelled or found, weakest first
     total: list[str]
 
 

@@ -7,12 +7,12 @@ from odd_core.detection.types import Detection
 from odd_core.evaluation.boxes import Verdicts
 from odd_core.geometry.boxes import Box
 
-OVERLAP_STEPS = 1000  # overlaps are counted in whole steps, so that their sum does not depend on the order
+IOU_STEPS = 1000  # IoUs are counted in whole steps, so that their sum does not depend on the order
 
 
 @dataclass(frozen=True)
 class Mistake:
-    """An object that was missed in a photo, or claimed wrongly."""
+    """An object that was missed in a photo, or found wrongly."""
 
     photo: str
     object: str
@@ -28,7 +28,7 @@ class Mistake:
 class ObjectTally:
     """One object's counts. A tag is a (photo, object) pair; its score is that of the best detection."""
 
-    tags: Counter[tuple[float, bool]] = field(default_factory=Counter)  # claims by (score, right)
+    tags: Counter[tuple[float, bool]] = field(default_factory=Counter)  # predictions by (score, whether true)
     labelled_tags: int = 0
     ignored_tags: int = 0
     labelled_copies: int = 0
@@ -36,7 +36,7 @@ class ObjectTally:
     right_copies: int = 0
     labelled_boxes: int = 0
     boxes: Counter[tuple[float, float, int, Verdicts]] = field(default_factory=Counter)  # -score, photo, rank, verdicts
-    overlaps: Counter[int] = field(default_factory=Counter)  # of the best box of each right tag
+    overlaps: Counter[int] = field(default_factory=Counter)  # IoU of each true tag's best box, in IOU_STEPS
 
     def merge(self, other: "ObjectTally") -> None:
         for count in fields(self):
@@ -52,7 +52,8 @@ class Tally:
     """Everything that an evaluation needs to remember of the photos it has seen.
 
     Attributes:
-        photos: How many were `labelled`, `unlisted` (taken to show nothing) and `left_out`; `alarmed` of the unlisted.
+        photos: How many were `labelled`, `unlisted` (taken to show nothing) and `left_out`; and how many of the
+            unlisted have `false_alarms`.
         notes: The labelled photos that need the user's attention, as (kind, name).
     """
 

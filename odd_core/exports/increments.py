@@ -20,8 +20,8 @@ WRITE_SLACK = timedelta(hours=1)
 class Increment:
     """The changes after some moment.
 
-    A row bears the time at which its run began. So those of a run that was still going at that moment look older than
-    they are, and are told by when they were stored. That also ends the repeats for a run that was killed.
+    A row bears the time at which its run began. The rows of a run that was still going at that moment would look too
+    old, so they are selected by when they were stored. That way a killed run's rows are not sent again for ever.
     """
 
     start: datetime

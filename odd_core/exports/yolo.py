@@ -1,6 +1,6 @@
 """A YOLO data set, laid out as ultralytics reads it.
 
-Its images are copies, never links: ultralytics saves again, in place, each JPEG that has data after its end mark, and
+Its images are copies, never links: ultralytics saves again, in place, each JPEG that has data after its EOI marker, and
 that would cost a motion photo its video.
 """
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from odd_core.imaging.resizing import shrink
 
-_CELLS = 192  # along the frame; the smallest object that can be found spans six
+_CELLS = 192  # along the frame's long side; the smallest object that can be found spans six
 _NOISE = 8  # levels by which compression and the sensor move a cell's mean
 
 

@@ -22,7 +22,7 @@ from odd_core.imaging.svg import is_svg, render_svg
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF")
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
-_LARGE_PIXELS = 24_000_000  # decodes above this size take turns, so that memory does not grow with the workers
+_LARGE_PIXELS = 24_000_000
 _large_decode = threading.Lock()
 _BAND_PIXELS = 4_000_000  # a large picture is converted in bands of this size, and never copied whole
 _PNG_TEXT_BYTES = 128 * 2**20
@@ -44,7 +44,7 @@ warnings.filterwarnings("ignore", module=r"PIL\.(TiffImagePlugin|JpegImagePlugin
 class Picture:
     """An upright picture at a working size. `width` and `height` are its full size as displayed."""
 
-    rgb: np.ndarray  # uint8 (h, w, 3), on a plain ground where the file is transparent
+    rgb: np.ndarray  # uint8 (h, w, 3), on a plain background where the file is transparent
     gray: np.ndarray  # uint8 (h, w)
     alpha: np.ndarray | None  # uint8 (h, w), if anything is transparent
     width: int
@@ -70,7 +70,7 @@ def decode_opened(data: bytes, image: Image.Image, long_side: int) -> Picture:
         is_jpeg = image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale)))) is not None
         # A progressive JPEG is held whole, however small it comes out.
         held = image.width * image.height if is_jpeg and not image.info.get("progressive") else width * height
-        with turn_to_decode(held):
+        with decoding_lock(held):
             own = _jpeg_pixels if is_jpeg else _webp_pixels if image.format == "WEBP" else None
             pixels = own(data, image, long_side) if own else _pixels(image, long_side)
             metadata = read_metadata(image)
@@ -81,7 +81,8 @@ def decode_opened(data: bytes, image: Image.Image, long_side: int) -> Picture:
     return replace(picture, orientation=applied or metadata.orientation, at_size=partial(decode, data))
 
 
-def turn_to_decode(pixels: int) -> AbstractContextManager[object]:
+def decoding_lock(pixels: int) -> AbstractContextManager[object]:
+    """Large pictures are decoded one at a time, so that memory does not grow with the workers."""
     return _large_decode if pixels > _LARGE_PIXELS else nullcontext()
 
 
@@ -159,7 +160,7 @@ def _register_heic() -> None:
 
 
 def _jpeg_pixels(data: bytes, image: Image.Image, long_side: int) -> np.ndarray:
-    """simplejpeg is several times quicker than Pillow and leaves the GIL alone; Pillow judges what it balks at."""
+    """simplejpeg is several times quicker than Pillow and leaves the GIL alone; what it rejects goes to Pillow."""
     if image.mode != "CMYK":
         with suppress(ValueError):
             pixels = simplejpeg.decode_jpeg(data, fastupsample=True, min_width=image.width, min_height=image.height)
@@ -167,15 +168,15 @@ def _jpeg_pixels(data: bytes, image: Image.Image, long_side: int) -> np.ndarray:
     try:
         return _pixels(image, long_side)
     except OSError:
-        if not _lacks_only_end_mark(data, image):
+        if not _lacks_only_end_marker(data, image):
             raise
     with open_image(data + _JPEG_END) as mended:
         mended.draft(None, image.size)
         return _pixels(mended, long_side)
 
 
-def _lacks_only_end_mark(data: bytes, image: Image.Image) -> bool:
-    """Given an end mark, Pillow fills in any missing part with grey, whereas simplejpeg objects."""
+def _lacks_only_end_marker(data: bytes, image: Image.Image) -> bool:
+    """Once an EOI marker is added, Pillow fills a truncated scan with grey, whereas simplejpeg raises an error."""
     try:
         simplejpeg.decode_jpeg(data + _JPEG_END, "CMYK" if image.mode == "CMYK" else "GRAY", min_width=1, min_height=1)
     except ValueError:
@@ -184,7 +185,7 @@ def _lacks_only_end_mark(data: bytes, image: Image.Image) -> bool:
 
 
 def _webp_pixels(data: bytes, image: Image.Image, long_side: int) -> np.ndarray:
-    """Pillow holds four copies of a WebP, and OpenCV one. Pillow judges what OpenCV balks at."""
+    """Pillow holds four copies of a WebP, and OpenCV one. What OpenCV rejects goes to Pillow."""
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         return _pixels(image, long_side)

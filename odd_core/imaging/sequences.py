@@ -7,7 +7,7 @@ from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import TiffImageFile
 
 from odd_core.errors import BrokenPhotoError
-from odd_core.imaging.decode import Picture, damage_explained, decode_opened, from_image, open_image, turn_to_decode
+from odd_core.imaging.decode import Picture, damage_explained, decode_opened, decoding_lock, from_image, open_image
 
 MAX_PICTURES = 10_000
 MAX_TOTAL_PIXELS = 50 * 10**9  # 1,400 pages of A4 at 600 dpi
@@ -15,7 +15,7 @@ MAX_TOTAL_PIXELS = 50 * 10**9  # 1,400 pages of A4 at 600 dpi
 # The further pictures of a JPEG or a HEIC are previews, gain maps and the other eye's view.
 _ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
 _PREVIEW_OR_MASK = 0b101  # in a TIFF's NewSubfileType
-_SHORTEST_MS, _DEFAULT_MS = 10, 100  # Browsers show a frame that asks for the first, or less, for the second.
+_SHORTEST_MS, _DEFAULT_MS = 10, 100  # As in browsers, a frame's delay of 10 ms or less counts as 100 ms.
 
 LongSide = Callable[[int, int], int]
 """The long side to decode a picture to, given its width and height in either order."""
@@ -86,5 +86,5 @@ def _check_amount(pictures: int, pixels: int) -> None:
 def _decode_at(image: Image.Image, position: int, long_side: LongSide, name: str) -> Picture:
     with damage_explained(f"{name}: "):
         image.seek(position)
-        with turn_to_decode(image.width * image.height):
+        with decoding_lock(image.width * image.height):
             return from_image(image, long_side(*image.size))

@@ -20,7 +20,7 @@ def is_svg(data: bytes) -> bool:
 
 
 def render_svg(data: bytes) -> bytes:
-    """A PNG of the drawing, on a transparent ground."""
+    """A PNG of the drawing, on a transparent background."""
     import matplotlib
     import resvg_py
 

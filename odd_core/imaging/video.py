@@ -116,7 +116,7 @@ class Video:
         return capture
 
     def _displayed_size(self) -> tuple[int, int]:
-        """OpenCV turns the frames, but leaves the oblong pixels of DV and broadcast video unstretched."""
+        """OpenCV turns the frames, but leaves the non-square pixels of DV and broadcast video unstretched."""
         get = self._capture.get
         width, height = get(cv2.CAP_PROP_FRAME_WIDTH), get(cv2.CAP_PROP_FRAME_HEIGHT)
         across, down = get(cv2.CAP_PROP_SAR_NUM), get(cv2.CAP_PROP_SAR_DEN)

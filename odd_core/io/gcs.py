@@ -21,7 +21,7 @@ from odd_core.io.filesystem import FileInfo, MissingFileError, StorageError
 from odd_core.io.object_store import CONNECTIONS, PART_BYTES, STALL_SECONDS, content_type, split
 
 ATTEMPTS, RETRY_SECONDS = 5, 60.0
-"""A request is given up when it has used both."""
+"""A request is given up only after this many attempts and this much time."""
 LISTED_FIELDS = "items(name,size,generation),nextPageToken"
 ERRORS: tuple[type[Exception], ...] = (
     exceptions.GoogleAPIError,

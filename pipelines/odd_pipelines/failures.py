@@ -5,7 +5,7 @@ import re
 from odd_core.errors import OddError
 
 
-def users_error(error: BaseException | None) -> OddError | None:
+def unwrap_error(error: BaseException | None) -> OddError | None:
     """The `OddError` that a step raised, without what Beam added to it."""
     while error is not None:
         if isinstance(error, OddError):

@@ -25,7 +25,7 @@ from apache_beam.runners.runner import PipelineResult, create_runner
 from odd_core.errors import OddError
 from odd_core.io import files
 from odd_pipelines import shared_disks
-from odd_pipelines.failures import users_error
+from odd_pipelines.failures import unwrap_error
 from odd_pipelines.shipping import pack_wheel
 from odd_pipelines.workers import prepare_workers
 
@@ -176,7 +176,7 @@ def _leave(message: str) -> NoReturn:
 def _explain(error: Exception, options: PipelineOptions) -> OddError:
     if isinstance(error, grpc.FutureTimeoutError):
         return OddError(f"no job server answers at {options.view_as(PortableOptions).job_endpoint}")
-    if ours := users_error(error):
+    if ours := unwrap_error(error):
         return ours
     cause = str(error).strip().rpartition("\n")[2] or type(error).__name__
     return OddError(f"the job failed, and running it again loses nothing: {cause}")

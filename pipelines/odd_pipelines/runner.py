@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from odd_core.errors import OddError
 from odd_core.machine import cores
-from odd_pipelines.failures import users_error
+from odd_pipelines.failures import unwrap_error
 
 if TYPE_CHECKING:
     import apache_beam as beam
@@ -70,7 +70,7 @@ def run(build: Callable[[beam.Pipeline], object], launch: Launch, paths: Sequenc
     try:
         return pipeline.run()
     except Exception as error:
-        if cause := users_error(error):
+        if cause := unwrap_error(error):
             raise cause from None
         raise
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from odd_core.detection.model import Model
 
 _lock = threading.Lock()
+_detectors: dict[tuple[str, DetectSettings], Detector] = {}
 
 
 def shared_model(path: str) -> Model:
@@ -69,9 +70,6 @@ def _compile_in_child(path: str, settings: DetectSettings) -> None:
     child = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if child.returncode in (-signal.SIGINT, -signal.SIGTERM):
         raise OddError("stopped while compiling")
-
-
-_detectors: dict[tuple[str, DetectSettings], Detector] = {}
 
 
 @functools.lru_cache(maxsize=1)

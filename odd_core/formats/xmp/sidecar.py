@@ -15,7 +15,7 @@ from odd_core.formats.xmp.packet import Packet
 from odd_core.formats.xmp.record import PROPERTY, Claim, Hashes, Removal, SidecarRecord
 
 STALE = "stale"
-"""A summary that agrees with no findings."""
+"""A summary that equals no photo's, and so forces an update."""
 
 
 @dataclass(frozen=True)

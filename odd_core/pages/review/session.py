@@ -102,7 +102,7 @@ class Session:
             if not self._steps:
                 return self._store([], []) | {"undone": False}
             step = self._steps[-1]
-            # A withdrawn mark stays so, and a copy takes its place.
+            # A withdrawal is final, so a mark is restored as a copy with a new id.
             copies = [replace(mark, id=secrets.token_hex(ID_DIGITS // 2)) for mark in step.to_restore]
             update = self._store(copies, [self._present_id(mark.id) for mark in [*step.added, *step.to_restore]])
             self._copies |= {self._present_id(old.id): new.id for old, new in zip(step.to_restore, copies, strict=True)}

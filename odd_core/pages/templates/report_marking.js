@@ -2,7 +2,7 @@
 const POLL_MS = 10_000, CHOICES_LISTED = 50;
 const picker = byId("picker");
 let sending = Promise.resolve(), unsent = 0, updates = [];
-const guessed = new Set();  // finds that show a verdict which the server has not answered for
+const optimistic = new Set();  // finds that show a verdict which the server has not answered for
 
 const tell = text => document.querySelectorAll(".told").forEach(line => line.textContent = text);
 
@@ -35,14 +35,14 @@ function send(action, done) {
     } catch {
       complain("The review has ended. Run `odd review` again, and open its new link. Earlier marks are safe.");
     }
-    if (--unsent === 0) settle(said);
+    if (--unsent === 0) reconcile(said);
   });
 }
 
-/** Replace the guesses by the server's answers. Done any sooner, an answer would hide a later guess. */
-function settle(said) {
-  for (const find of guessed) find.verdict = find.details.verdict;
-  guessed.clear();
+/** Replace optimistic updates by the server's answers. Done any sooner, an answer would hide a later update. */
+function reconcile(said) {
+  for (const find of optimistic) find.verdict = find.details.verdict;
+  optimistic.clear();
   const here = current(), last = updates.at(-1);
   // A renamed find has its card already. A second one would shift the others.
   if (updates.flatMap(unpack).some(find => find.isGone || !find.details.was)) {
@@ -74,7 +74,7 @@ function mark(action, object) {
   if (!marked.length) return;
   for (const find of marked) {
     find.verdict = { confirm: "confirmed", reject: "rejected", rename: "rejected" }[action];
-    guessed.add(find);
+    optimistic.add(find);
   }
   const what = marked.length > 1 ? count(marked.length, "find") : marked[0].object.name;
   const said = { confirm: `Confirmed ${what}`, reject: `Rejected ${what}`, rename: `Renamed ${what} to ${object?.name}`, clear: `Cleared ${what}` };
@@ -154,7 +154,7 @@ function draw() {
   if (!viewer.open) openViewer();
   if (!viewer.open) return;
   setDrawing(!stage.ondraw);
-  if (stage.ondraw) stage.look(false);
+  if (stage.ondraw) stage.fit(false);
 }
 
 function select(from, to, isOn) {

@@ -25,7 +25,7 @@ class Stage {
   show(scene, width, height, subject = null) {
     Object.assign(this, { scene, width, height, subject, sketch: null });
     this.root.replaceChildren(scene);
-    this.look(Boolean(subject));
+    this.fit(Boolean(subject));
   }
 
   get wholeScale() { return Math.min(this.root.clientWidth / this.width, this.root.clientHeight / this.height); }
@@ -36,14 +36,14 @@ class Stage {
     return [this.x - width / 2, this.y - height / 2, width, height];
   }
 
-  look(closely) {
-    const [x, y, width, height] = closely && this.subject || [0, 0, this.width, this.height];
+  fit(toSubject) {
+    const [x, y, width, height] = toSubject && this.subject || [0, 0, this.width, this.height];
     const fitting = Math.min(this.root.clientWidth / width, this.root.clientHeight / height);
-    Object.assign(this, { x: x + width / 2, y: y + height / 2, scale: closely ? Math.min(0.55 * fitting, 4) : 0 });
+    Object.assign(this, { x: x + width / 2, y: y + height / 2, scale: toSubject ? Math.min(0.55 * fitting, 4) : 0 });
     this.layOut();
   }
 
-  toggle() { this.look(this.scale <= this.wholeScale); }
+  toggle() { this.fit(this.scale <= this.wholeScale); }
 
   zoom(factor, [x, y] = [this.x, this.y]) {
     const scale = clamp(this.scale * factor, this.wholeScale, Math.max(Stage.LARGEST_SCALE, this.wholeScale));

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from odd_pipelines.demo.sheet import Sheet
-from odd_pipelines.demo.stage import AWAY, DOWN, RIGHT, Studio, turned
+from odd_pipelines.demo.studio import AWAY, DOWN, RIGHT, Studio, turned
 
 Art = Sequence[np.ndarray]
 PIXELS_PER_CM = 20
@@ -14,71 +14,71 @@ PIXELS_PER_CM = 20
 
 def shelf(wanted: Art, others: Art, rng: np.random.Generator) -> np.ndarray:
     """Two shelves of packs, with up to six `wanted` ones in the middle."""
-    stage = Studio((0, -1, 0), rng.uniform(122, 134), rng.uniform(-26, 26), rng.uniform(3, 10), rng.uniform(-4, 4))
-    stage.flat(_surface((196, 192, 184), (60, 60), 4, rng), np.array([-130, -90, 16]), 260 * RIGHT, 180 * DOWN)
+    studio = Studio((0, -1, 0), rng.uniform(122, 134), rng.uniform(-26, 26), rng.uniform(3, 10), rng.uniform(-4, 4))
+    studio.flat(_surface((196, 192, 184), (60, 60), 4, rng), np.array([-130, -90, 16]), 260 * RIGHT, 180 * DOWN)
     board = _surface((206, 168, 120), (90, 6), 12, rng)
     for floor, middle in (66, []), (31, wanted[3:]), (-4, wanted[:3]), (-39, []):
         spare = [others[number] for number in rng.permutation(len(others))]
         row = [*spare[:4], *middle, *spare[4:9]]
         widths = np.array([art.shape[1] / PIXELS_PER_CM + rng.uniform(0.8, 2.5) for art in row])
         lefts = np.cumsum(widths) - widths - widths[:4].sum() - widths[4 : 4 + len(middle)].sum() / 2
-        stage.box(board, np.array([-130, floor, -3]), 260 * RIGHT, 4 * DOWN, 19 * AWAY)
+        studio.box(board, np.array([-130, floor, -3]), 260 * RIGHT, 4 * DOWN, 19 * AWAY)
         for left, art in zip(lefts, row, strict=True):
-            stage.shadow(np.array([left, floor - len(art) / PIXELS_PER_CM, 12]), 19 * RIGHT, 22 * DOWN)
-            stage.flat(_price(rng), np.array([left + 4, floor + 0.4, -3]), 7 * RIGHT, 3.2 * DOWN)
-        for number in np.argsort(-abs(lefts + widths / 2 - stage.eye[0])):
-            _stand(stage, row[number], np.array([lefts[number], floor, rng.uniform(0, 3)]), rng.uniform(-9, 9))
-    return stage.photograph(rng)
+            studio.shadow(np.array([left, floor - len(art) / PIXELS_PER_CM, 12]), 19 * RIGHT, 22 * DOWN)
+            studio.flat(_price(rng), np.array([left + 4, floor + 0.4, -3]), 7 * RIGHT, 3.2 * DOWN)
+        for number in np.argsort(-abs(lefts + widths / 2 - studio.eye[0])):
+            _stand(studio, row[number], np.array([lefts[number], floor, rng.uniform(0, 3)]), rng.uniform(-9, 9))
+    return studio.photograph(rng)
 
 
 def table(wanted: Art, others: Art, rng: np.random.Generator) -> np.ndarray:
     """Up to three `wanted` things lying any way round on a table, one of them partly under a note."""
-    stage = Studio((0, 0, 0), rng.uniform(104, 112), rng.uniform(-14, 14), rng.uniform(-34, -22), rng.uniform(-8, 8))
+    studio = Studio((0, 0, 0), rng.uniform(104, 112), rng.uniform(-14, 14), rng.uniform(-34, -22), rng.uniform(-8, 8))
     tint = np.array([176, 128, 84]) * rng.uniform(0.75, 1.2)
     for top in range(-80, 48, 16):
         plank = _surface(tint * rng.uniform(0.92, 1.08), (50, 5), 11, rng)
-        stage.flat(plank, np.array([-90, top, 0]), 180 * RIGHT, 15.8 * DOWN)
+        studio.flat(plank, np.array([-90, top, 0]), 180 * RIGHT, 15.8 * DOWN)
     places = np.array([[-22.0, 9, 0], [2, -13, 0], [23, 11, 0], [36, -26, 0]]) + rng.uniform(-2, 2, (4, 3)) * (1, 1, 0)
     things = [*wanted, *(others[number] for number in rng.permutation(len(others)))]
     for number in 3, 1, 0, 2:
-        _lay(stage, things[number], places[number], rng.uniform(0, 360), 4.5)
-    _lay(stage, _note(rng), places[0] + (9, 9, -4.5), rng.uniform(-40, 40), 0)
-    _lay(stage, _cup(), np.array([-31, -20, 0]), rng.uniform(0, 360), 0)
-    return stage.photograph(rng)
+        _lay(studio, things[number], places[number], rng.uniform(0, 360), 4.5)
+    _lay(studio, _note(rng), places[0] + (9, 9, -4.5), rng.uniform(-40, 40), 0)
+    _lay(studio, _cup(), np.array([-31, -20, 0]), rng.uniform(0, 360), 0)
+    return studio.photograph(rng)
 
 
 def wall(wanted: Art, others: Art, rng: np.random.Generator) -> np.ndarray:
     """Up to three `wanted` bills on a brick wall, seen from the side, with a drainpipe in front."""
     yaw = rng.choice([-1, 1]) * rng.uniform(18, 36)
-    stage = Studio((0, 0, 0), rng.uniform(104, 112), yaw, rng.uniform(-8, 4), rng.uniform(-3, 3))
-    stage.flat(_bricks(rng), np.array([-110, -66, 0]), 220 * RIGHT, 132 * DOWN)
+    studio = Studio((0, 0, 0), rng.uniform(104, 112), yaw, rng.uniform(-8, 4), rng.uniform(-3, 3))
+    studio.flat(_bricks(rng), np.array([-110, -66, 0]), 220 * RIGHT, 132 * DOWN)
     bills = [*wanted, *(others[number] for number in rng.permutation(len(others)))]
     for art, x in zip(bills, (0, -26, 26), strict=False):
-        _lay(stage, art, np.array([x, rng.uniform(-7, 7), 0]), rng.uniform(-6, 6), 0)
+        _lay(studio, art, np.array([x, rng.uniform(-7, 7), 0]), rng.uniform(-6, 6), 0)
     pipe = np.full((1, 16, 4), 255, np.uint8)
     pipe[..., :3] = np.outer(0.4 + np.sin(np.linspace(0.3, 3.1, 16)), (58, 72, 76))
-    stage.shadow(np.array([-33, -50, 0]), 4 * RIGHT, 100 * DOWN)
-    stage.flat(pipe, np.array([-36, -66, -2]), 4.5 * RIGHT, 132 * DOWN)
-    return stage.photograph(rng)
+    studio.shadow(np.array([-33, -50, 0]), 4 * RIGHT, 100 * DOWN)
+    studio.flat(pipe, np.array([-36, -66, -2]), 4.5 * RIGHT, 132 * DOWN)
+    return studio.photograph(rng)
 
 
-def _stand(stage: Studio, art: np.ndarray, foot: np.ndarray, degrees: float) -> None:
+def _stand(studio: Studio, art: np.ndarray, foot: np.ndarray, degrees: float) -> None:
     across, _, away = turned(DOWN, degrees)
     height, width = np.array(art.shape[:2]) / PIXELS_PER_CM
-    stage.shadow(foot + 7 * away, width * across, -7 * away)
-    stage.box(art, foot - height * DOWN, width * across, height * DOWN, 7 * away)
+    studio.shadow(foot + 7 * away, width * across, -7 * away)
+    studio.box(art, foot - height * DOWN, width * across, height * DOWN, 7 * away)
 
 
-def _lay(stage: Studio, art: np.ndarray, centre: np.ndarray, degrees: float, thickness: float) -> None:
+def _lay(studio: Studio, art: np.ndarray, centre: np.ndarray, degrees: float, thickness: float) -> None:
     """Lay artwork on the plane z = 0: as a carton, unless it is thin or cut to a shape."""
     across, down, _ = turned(AWAY, degrees) * np.array([[art.shape[1]], [art.shape[0]], [0]]) / PIXELS_PER_CM
     corner = centre - (across + down) / 2
     if thickness and art[..., 3].all():
-        stage.shadow(corner, across, down)
-        stage.box(art, corner - thickness * AWAY, across, down, thickness * AWAY)
+        studio.shadow(corner, across, down)
+        studio.box(art, corner - thickness * AWAY, across, down, thickness * AWAY)
     else:
-        stage.flat(cv2.blur(art, (15, 15)) // np.array([255, 255, 255, 3], np.uint8), corner + 0.4, across, down)
-        stage.flat(art, corner, across, down)
+        studio.flat(cv2.blur(art, (15, 15)) // np.array([255, 255, 255, 3], np.uint8), corner + 0.4, across, down)
+        studio.flat(art, corner, across, down)
 
 
 def _surface(

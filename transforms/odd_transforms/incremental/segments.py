@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import apache_beam as beam
 from apache_beam.metrics import Metrics
@@ -25,8 +25,7 @@ SEGMENT_SECONDS = 30.0
 class Outcome:
     """What became of one file."""
 
-    status: str
-    """One of "examined", "reused", "broken", "unreadable" and "interrupted"."""
+    status: Literal["examined", "reused", "broken", "unreadable", "interrupted"]
     header: RowHeader
     output: Any = None
     """From `PhotoProcessor.finish`; None after a failure."""
