@@ -65,6 +65,8 @@ def test_what_shows_a_photo_is_no_more_readable_than_it(odd, model, tmp_path, mo
     commands = {
         "results/evaluation.html": ["evaluate", "results", "--truth", "labels.csv"],
         "hits.html": ["search", "query.jpg", "--index", "index", "--page", "hits.html"],
+        "index/duplicates.html": ["duplicates", "--index", "index"],
+        "odd-explain.png": ["explain", "photos/a.jpg", "--model", model],
     }
 
     def mode_after(output):

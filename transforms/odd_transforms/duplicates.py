@@ -10,7 +10,7 @@ from odd_core.duplicates.groups import absolute_folders, connected, groups_of, i
 from odd_core.duplicates.links import Link, Linker
 from odd_core.duplicates.stored import PAGE, save_groups
 from odd_core.duplicates.types import Group
-from odd_core.io import files
+from odd_core.io import access, files
 from odd_core.machine import stop_opencv_threads
 from odd_core.pages.duplicates import duplicates_page
 from odd_core.retrieval.indexing.index import Index
@@ -90,5 +90,6 @@ class _GroupFn(_WithLinker):
 def _write(groups: list[Group], folder: str) -> int:
     groups = in_order(groups)
     save_groups(folder, groups)
-    files.write(files.join(folder, PAGE), duplicates_page(groups).encode())
+    photos = (member.photo for group in groups for member in group.members)
+    access.write_showing(files.join(folder, PAGE), duplicates_page(groups).encode(), photos)
     return len(groups)

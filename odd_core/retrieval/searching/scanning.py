@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from odd_core.io import files
+from odd_core.io.failures import describe_failure
 from odd_core.machine import cores
 from odd_core.retrieval.searching.hit import Hit, best_first
 from odd_core.retrieval.searching.query_detector import QueryDetector
@@ -22,7 +23,7 @@ def scan(
         futures = [pool.submit(detector.find, path, file.size) for path, file in zip(paths, listed, strict=True)]
         for path, future in zip(paths, futures, strict=True):
             if error := future.exception():  # of any kind, since one bad file must not lose the others' hits
-                summary.add_problem("unreadable", path, str(error) or type(error).__name__)
+                summary.add_problem("unreadable", path, describe_failure(error, path))
             elif hit := future.result():
                 hits.append(hit)
             advance()

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from odd_core.detection.types import DEFAULT_MIN_SCORE, SCORE_FLOOR, DetectSettings, Effort, Method
-from odd_core.io import outputs
+from odd_core.io import files, outputs
 from odd_pipelines.cli import options
 from odd_pipelines.cli.console import plain, say
 from odd_pipelines.cli.outputs import Force, check_output
@@ -38,7 +38,7 @@ def explain(
     picture = detector.read(photo)
     trace = detector.trace(picture)
     explanations = explanation.explain(detector.model, trace, method, min_score, name)
-    save_figure(draw_stages(detector.model, picture, trace, explanations), out)
+    save_figure(draw_stages(detector.model, picture, trace, explanations), out, [files.absolute(photo)])
     for e in explanations:
         print(plain(f"{e.object.name}: {e.verdict}"))
         print("  " + " > ".join(f"{stage} {number:,}" for stage, number in e.counts.items()))
