@@ -29,7 +29,7 @@ class Budget:
 
 
 _THOROUGH = Budget(
-    side=1400, largest_side=2048, enlargement=2.5, features=6000, probes=8, lowest_peak=1.5, candidates=100
+    side=1400, largest_side=2048, enlargement=2.5, features=10_000, probes=8, lowest_peak=1, candidates=100
 )
 BUDGETS = {
     Effort.FAST: Budget(

@@ -30,7 +30,7 @@ from tests.solids import BLUE, DUCK, YELLOW, solid, stand
 MUG = texture(1)
 
 
-def desk(colour=YELLOW, degrees=50, seed=3):
+def desk(colour=YELLOW, degrees=60, seed=3):
     """A small photo, which is quick to embed, of a duck from between its references' sides. And its box."""
     photo = background(seed, 224, 168)
     return photo, stand(photo, solid(DUCK, colour, degrees, 56), 20, 90)

@@ -177,7 +177,7 @@ def test_a_model_without_simple_logos_has_no_shapes_to_seek():
 def test_a_shaded_thing_is_no_logo():
     flat = np.full((140, 140, 3), 255, np.uint8)
     paint(flat, BOLT, BLACK, (70, 70))
-    shaded = np.maximum(flat, np.linspace(0, 140, 140, dtype=np.uint8)[:, None, None])
+    shaded = np.maximum(flat, np.uint8(np.arange(140) * 6 % 140)[:, None, None])
     assert train_model({"bolt": flat}).shapes and train_model({"bolt": shaded}).shapes is None
 
 
