@@ -13,6 +13,8 @@ from odd_core.detection.shapes.tracing import is_flat, is_simple, trace
 if TYPE_CHECKING:
     from odd_core.detection.model import Views
 
+_LEAST_SHARE = 0.2  # of an object's references. One blank side of a box does not make it a logo.
+
 
 @dataclass(frozen=True)
 class Library:
@@ -35,8 +37,14 @@ def build_library(
     """
     cropped = ~views.derived & ~np.isin(views.references, views.references[views.derived & ~views.negative])
     artwork = np.flatnonzero(cropped & views.artwork).tolist()
-    simple = ((view, rgb) for view in artwork if is_simple(rgb := picture_of(view)))
-    logos = [views.objects[view] for view, rgb in simple if is_flat(rgb) or varies_in_colour(view)]
+    simple = {view: is_flat(rgb) for view in artwork if is_simple(rgb := picture_of(view))}
+    references = np.bincount(views.objects[~views.derived])
+    shares = np.bincount(views.objects[list(simple)], minlength=len(references)) / references
+    logos = [
+        views.objects[view]
+        for view, flat in simple.items()
+        if flat or (shares[views.objects[view]] >= _LEAST_SHARE and varies_in_colour(view))
+    ]
     drawings = []
     for view in np.flatnonzero(cropped & np.isin(views.objects, logos)).tolist():
         rgb, tracings = trace(picture_of(view))

@@ -39,7 +39,7 @@ def is_flat(rgb: np.ndarray) -> bool:
         return True  # Thin strokes have no inside.
     medians = [np.median(tone, axis=0) for tone in tones]
     deviations = (np.linalg.norm(tone - median, axis=1) for tone, median in zip(tones, medians, strict=True))
-    return all(np.quantile(each, 0.6) < _EVEN * np.linalg.norm(medians[0] - medians[1]) for each in deviations)
+    return all(np.quantile(each, 0.8) < _EVEN * np.linalg.norm(medians[0] - medians[1]) for each in deviations)
 
 
 def _light_pixels(rgb: np.ndarray) -> np.ndarray:
