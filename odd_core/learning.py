@@ -9,7 +9,7 @@ from odd_core.detection.effort import BUDGETS
 from odd_core.detection.learning.lessons import Example, Lesson, learn
 from odd_core.detection.references import DescribedReference, describe_reference
 from odd_core.detection.references.views import SIDE
-from odd_core.detection.types import LEARNED, Effort, Reference
+from odd_core.detection.types import MARKED, Effort, Reference
 from odd_core.errors import OddError
 from odd_core.imaging.decode import Picture
 from odd_core.io import files
@@ -51,7 +51,7 @@ def learn_object(references: Sequence[DescribedReference], finds: Iterable[Marke
 def _example(marked: MarkedFind) -> Example:
     find, mark = marked.find, marked.mark
     file_name = files.printable(mark.photo.rpartition("/")[2])
-    name = f"{LEARNED}{file_name}/{digest(mark.content_hash, find.object, find.box, find.page, find.moment)[:12]}"
+    name = f"{MARKED}{file_name}/{digest(mark.content_hash, find.object, find.box, find.page, find.moment)[:12]}"
     picture = _read(marked, side_to_decode(marked.rows[0], find.box, 2 * SIDE))
     crop = describe_reference(Reference(find.object, name, find.box), picture)
     return Example(crop, marked.shows, partial(_read, marked, BUDGETS[Effort.NORMAL].largest_side))

@@ -8,7 +8,7 @@ from odd_core.geometry.boxes import Box
 DEFAULT_MIN_SCORE = 0.5
 SCORE_FLOOR = 0.05  # results keep candidates down to here, for curves and for a lower threshold later
 LOOK_ALIKE = "look-alike"  # it shares the design of the object, but differs in print or colour
-LEARNED = "marked://"  # begins the name of a reference that was cut from a marked photo, as no relative path does
+MARKED = "marked://"  # begins the name of a reference that was cut from a marked photo, as no relative path does
 
 
 class Method(StrEnum):
@@ -79,5 +79,5 @@ class Reference:
     box: Box | None = None  # where the object is, if the picture is a whole scene
 
     @property
-    def is_learned(self) -> bool:
-        return self.name.startswith(LEARNED)
+    def is_marked(self) -> bool:
+        return self.name.startswith(MARKED)

@@ -28,4 +28,4 @@ def address(path: str) -> str | None:
 
 def clock(seconds: float) -> str:
     """For example "1:05"."""
-    return "{}:{:02}".format(*divmod(round(seconds), 60))
+    return "{}:{:02}".format(*divmod(int(seconds), 60))

@@ -111,7 +111,7 @@ def _whole(name: str, file: FileInfo) -> ReferenceFile | Skipped:
 
 
 def _unless_oversized(name: str, file: FileInfo, found: ReferenceFile) -> ReferenceFile | Skipped:
-    return found if file.size <= MAX_BYTES else Skipped(name, f"larger than the limit of {MAX_BYTES >> 20} MB")
+    return found if file.size <= MAX_BYTES else Skipped(name, f"larger than the limit of {MAX_BYTES >> 20} MiB")
 
 
 def _in_scenes(pictures: dict[str, FileInfo], labelled: PhotoLookup, folder: str) -> Iterator[ReferenceFile | Skipped]:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Learned:
+class LessonSummary:
     """What one object learned from marks."""
 
     object: str
@@ -35,7 +35,7 @@ class TrainingSummary:
     shared: list[tuple[str, str]]  # the same picture under two objects
     cut_down: list[str] = field(default_factory=list)  # only their foregrounds are learned
     sheet: str | None = None  # the page that shows the foregrounds, if there are any
-    learned: list[Learned] = field(default_factory=list)
+    lessons: list[LessonSummary] = field(default_factory=list)
     embedded: list[str] = field(default_factory=list)  # the objects that the network speaks for
     plain_objects: list[str] = field(default_factory=list)  # others that it suits, and that will often be missed
 
@@ -49,5 +49,5 @@ class TrainingSummary:
     @classmethod
     def load(cls, model_path: str) -> Self:
         stored = documents.load(cls.path(model_path))
-        learned = [Learned(**each) for each in stored.pop("learned", ())]
-        return cls(**stored, learned=learned)
+        lessons = [LessonSummary(**each) for each in stored.pop("lessons", ())]
+        return cls(**stored, lessons=lessons)

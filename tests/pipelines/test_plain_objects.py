@@ -25,7 +25,7 @@ from odd_core.io import files
 from odd_pipelines.cli.main import run
 from tests.clips import FPS, write_clip
 from tests.pictures import background, encode, plant, texture
-from tests.solids import BLUE, DUCK, YELLOW, solid, stand
+from tests.solids import BLUE, CHICK, DUCK, YELLOW, solid, stand
 
 MUG = texture(1)
 
@@ -144,7 +144,9 @@ def test_tags_explains_and_follows_it_through_a_clip(odd, model, detector, tmp_p
 
 
 def test_a_rejected_find_teaches_the_network(odd, references, model, tmp_path):
-    photo, box = desk()
+    photo = background(3, 224, 168)
+    box = stand(photo, solid(CHICK, YELLOW, 60, 56), 20, 90)
+    assert [each.object for each in Detector.load(model).detect(photo)] == ["duck"]
     files.write(f"{tmp_path}/photos/other.png", encode(photo, "PNG"))
     odd("detect", tmp_path / "photos", "--model", model, "--out", tmp_path / "results")
     odd("mark", tmp_path / "results", "other.png", "duck", "--no", f"--box={','.join(map(str, box))}")

@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,16 +25,18 @@ from odd_core.detection.types import ObjectInfo
 from odd_core.enrolment import describe_file, fetch_network
 from odd_core.errors import OddError
 from odd_core.io import files, outputs
-from odd_core.io.scratch import PARALLEL_REQUESTS, Scratch
+from odd_core.io.parallel import parallel_map
+from odd_core.io.scratch import Scratch
 from odd_core.machine import stop_opencv_threads
 from odd_core.pages.foregrounds import foregrounds_page
 from odd_core.storage.references import ReferenceFile, Skipped, TrainingInput, find_references
-from odd_core.storage.training_summary import Learned, TrainingSummary
+from odd_core.storage.training_summary import LessonSummary, TrainingSummary
 from odd_transforms import monitor
 from odd_transforms.bounded import require_bounded
 from odd_transforms.learning import LearnFromMarks, StoredLesson
 
 MODEL_MAGIC = f"odd {KIND}\n".encode()
+_READS_AT_ONCE = 4
 _OTHERS = "others"  # the output of `ObjectInfo`s, `Appraisal`s and `Skipped` files
 
 _Other = ObjectInfo | Appraisal | Skipped | StoredLesson
@@ -238,7 +239,7 @@ def _assemble(
         training = with_network(training, Weights.from_bytes(files.read(network_path)), appraisals, lessons)
 
     unfindable, embedded = too_plain(training, appraisals), training.embedded
-    usable = Counter(each.object for each in training.reference_views.references if not each.is_learned)
+    usable = Counter(each.object for each in training.reference_views.references if not each.is_marked)
     usable.subtract(reference.object for reference in unfindable)
     if not usable.total():
         advice = "" if network_path else "; for a solid object, try --learned"
@@ -253,7 +254,7 @@ def _assemble(
         shared=[(first.name, second.name) for first, second in training.shared],
         cut_down=[reference.name for reference in training.cut_down],
         sheet=_write_sheet(training.reference_views, model_path),
-        learned=[*map(Learned.of, lessons)],
+        lessons=[*map(LessonSummary.of, lessons)],
         embedded=embedded,
         plain_objects=[name for name in plain_objects(appraisals) if name not in embedded],
     )
@@ -263,10 +264,9 @@ def _assemble(
 
 def _read(paths: Sequence[str], parse: Callable[[bytes], _Parsed]) -> Iterator[_Parsed]:
     """In order, with only a few files in memory at a time."""
-    with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
-        for start in range(0, len(paths), PARALLEL_REQUESTS):
-            _end_if_stopped()
-            yield from map(parse, pool.map(files.read, paths[start : start + PARALLEL_REQUESTS]))
+    for data in parallel_map(files.read, paths, _READS_AT_ONCE):
+        _end_if_stopped()
+        yield parse(data)
 
 
 def _skipped(others: Iterable[_Other]) -> list[tuple[str, str]]:

@@ -87,7 +87,7 @@ def completed(training: Training, lessons: Sequence[Lesson]) -> Training:
     of_views = view_shifts(lessons)
     shifts = dict(sorted((lesson.object, (lesson.score_shift, of_views[lesson.object])) for lesson in lessons))
     counter_examples = [each for lesson in lessons for each in lesson.counter_examples]
-    return training.with_learned(shifts, train(counter_examples, []) if counter_examples else None)
+    return training.with_lessons(shifts, train(counter_examples, []) if counter_examples else None)
 
 
 def view_shifts(lessons: Sequence[Lesson]) -> dict[str, float]:

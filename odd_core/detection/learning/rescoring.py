@@ -28,12 +28,12 @@ def rescore(model: Model, candidates: Sequence[Hypothesis], search: Callable[[Mo
             continue
         if seen is None:  # Most photos never get here, and are not searched again.
             seen = _counter_examples_seen(model.counter_examples, search)
-        is_learned = model.references[model.views.references[candidate.view]].is_learned
+        is_marked = model.references[model.views.references[candidate.view]].is_marked
         of_references, of_learned_views = model.score_shifts[name]
-        shift = of_learned_views if is_learned else of_references
+        shift = of_learned_views if is_marked else of_references
         if shift > 0 and _rival_odds(candidate, [rival for _, rival in seen]) > odds(candidate.score):
             shift = 0
-        rivals = [rival for rejected_as, rival in seen if is_learned or rejected_as == name]
+        rivals = [rival for rejected_as, rival in seen if is_marked or rejected_as == name]
         rescored[number] = against(candidate, rivals, shift)
     return rescored
 

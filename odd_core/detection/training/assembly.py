@@ -58,7 +58,7 @@ class Training:
         meta = {**self._meta, "embedded": objects, "id": _id_of([self._meta["id"], objects], arrays)}
         return replace(self, _meta=meta, _arrays={**self._arrays, **arrays})
 
-    def with_learned(self, shifts: Mapping[str, tuple[float, float]], counter_examples: Self | None) -> Self:
+    def with_lessons(self, shifts: Mapping[str, tuple[float, float]], counter_examples: Self | None) -> Self:
         meta, arrays = (counter_examples._meta, counter_examples._arrays) if counter_examples else (None, {})
         learned = {"score_shifts": shifts, "counter_examples": meta}
         model_id = _id_of([self._meta["id"], learned], {})

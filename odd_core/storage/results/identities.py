@@ -53,7 +53,7 @@ def record_identities(results: Results, catalogue: Catalogue) -> None:
     if files.exists(_path(results, catalogue.id)):
         return
     references: defaultdict[str, set[str]] = defaultdict(set)
-    for reference in (each for each in catalogue.references if not each.is_learned):
+    for reference in (each for each in catalogue.references if not each.is_marked):
         references[reference.object].add(hashlib.sha256(catalogue.preview(reference.name)).hexdigest()[:16])
     earlier = [documents.load(_path(results, model)) for model in documents.names(files.join(results.folder, _FOLDER))]
     known = {

@@ -10,7 +10,7 @@ import typer
 
 from odd_core.io import files
 from odd_core.io.filesystem import StorageError
-from odd_core.storage.training_summary import Learned, TrainingSummary
+from odd_core.storage.training_summary import LessonSummary, TrainingSummary
 from odd_pipelines.cli import progress, schedule
 from odd_pipelines.cli.console import count, say
 from odd_pipelines.cli.options import BeamArgs, Exclude, Runner, Workers
@@ -101,12 +101,12 @@ def _show(summary: TrainingSummary, model: str, results: str | None, with_networ
     if summary.plain_objects:
         remedy = "the network takes no more objects" if with_network else "--learned finds such objects more often"
         say(f"Little print or texture; {remedy}: {_first(summary.plain_objects)}")
-    if results and not summary.learned:
+    if results and not summary.lessons:
         say(f"Nothing was learned from {results}. Confirm or reject finds there: odd review {shlex.quote(results)}")
 
     otherwise = "" if with_network else "--learned or "
     remarks = {
-        f"From the marks in {results}": [*map(_spelled, summary.learned)],
+        f"From the marks in {results}": [*map(_spelled, summary.lessons)],
         "Skipped": [f"{name}: {cause}" for name, cause in summary.skipped],
         f"Too plain to be found; use {otherwise}a sharper or larger picture, with print or pattern": summary.too_plain,
         "The same picture under two objects": [f"{first} and {second}" for first, second in summary.shared],
@@ -124,11 +124,11 @@ def _first(names: Sequence[str]) -> str:
     return ", ".join(names[:SHOWN]) + (f" and {len(names) - SHOWN:,} more" if len(names) > SHOWN else "")
 
 
-def _spelled(learned: Learned) -> str:
-    gained = f"{count(learned.views, 'new view')} and {count(learned.counter_examples, 'counter-example')}"
-    line = f"{learned.object}: {learned.confirmed:,} confirmed and {learned.rejected:,} rejected give {gained}"
-    even = 1 / (1 + math.exp(-learned.score_shift))
-    return f"{line}; a score of 0.50 becomes {even:.2f}" if learned.score_shift else line
+def _spelled(lesson: LessonSummary) -> str:
+    gained = f"{count(lesson.views, 'new view')} and {count(lesson.counter_examples, 'counter-example')}"
+    line = f"{lesson.object}: {lesson.confirmed:,} confirmed and {lesson.rejected:,} rejected give {gained}"
+    even = 1 / (1 + math.exp(-lesson.score_shift))
+    return f"{line}; a score of 0.50 becomes {even:.2f}" if lesson.score_shift else line
 
 
 def _list(heading: str, lines: Sequence[str], summary_path: str) -> None:

@@ -8,7 +8,7 @@ import pytest
 from odd_core.detection.learning.lessons import Lesson, fit_shift, view_shifts
 from odd_core.detection.learning.rescoring import against, rescore
 from odd_core.detection.trace import Hypothesis
-from odd_core.detection.types import LEARNED, LOOK_ALIKE, SCORE_FLOOR, ObjectInfo, Reference
+from odd_core.detection.types import LOOK_ALIKE, MARKED, SCORE_FLOOR, ObjectInfo, Reference
 
 SQUARE = np.float32([[0, 0], [100, 0], [100, 100], [0, 100]])
 
@@ -46,7 +46,7 @@ def test_a_counter_example_explains_its_parts_but_no_whole_that_it_is_part_of():
 
 @pytest.mark.parametrize(
     ("reference", "rivals", "expected"),
-    [("a.jpg", [], 2 / 3), ("a.jpg", [0.99], 0.4), (LEARNED, [], 0.25), (LEARNED, [0.99], 1 / 301)],
+    [("a.jpg", [], 2 / 3), ("a.jpg", [0.99], 0.4), (MARKED, [], 0.25), (MARKED, [0.99], 1 / 301)],
 )
 def test_another_objects_counter_example_cancels_a_rise_and_beats_only_learned_views(reference, rivals, expected):
     model = SimpleNamespace(
