@@ -26,7 +26,7 @@ from odd_core.enrolment import describe_file, fetch_network
 from odd_core.errors import OddError
 from odd_core.io import files, outputs
 from odd_core.io.parallel import parallel_map
-from odd_core.io.scratch import Scratch
+from odd_core.io.scratch import PARALLEL_REQUESTS, Scratch
 from odd_core.machine import stop_opencv_threads
 from odd_core.pages.foregrounds import foregrounds_page
 from odd_core.storage.references import ReferenceFile, Skipped, TrainingInput, find_references
@@ -36,7 +36,6 @@ from odd_transforms.bounded import require_bounded
 from odd_transforms.learning import LearnFromMarks, StoredLesson
 
 MODEL_MAGIC = f"odd {KIND}\n".encode()
-_READS_AT_ONCE = 4
 _OTHERS = "others"  # the output of `ObjectInfo`s, `Appraisal`s and `Skipped` files
 
 _Other = ObjectInfo | Appraisal | Skipped | StoredLesson
@@ -264,7 +263,7 @@ def _assemble(
 
 def _read(paths: Sequence[str], parse: Callable[[bytes], _Parsed]) -> Iterator[_Parsed]:
     """In order, with only a few files in memory at a time."""
-    for data in parallel_map(files.read, paths, _READS_AT_ONCE):
+    for data in parallel_map(files.read, paths, PARALLEL_REQUESTS):
         _end_if_stopped()
         yield parse(data)
 
