@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from odd_core.duplicates.registration import grey
 from odd_core.geometry.homography import project, resizing
 from odd_core.retrieval.indexing.entry import IndexEntry
 
@@ -124,12 +125,12 @@ def _correlate(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nd
 
 def ground_share(rgb: np.ndarray) -> float:
     """The share of a picture that has the commonest shade, as paper has."""
-    shades = np.bincount(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).ravel())
+    shades = np.bincount(grey(rgb).ravel())
     return float(np.convolve(shades, np.ones(GROUND_SHADES)).max() / shades.sum())
 
 
 def _slopes(rgb: np.ndarray) -> np.ndarray:
-    return np.dstack(cv2.spatialGradient(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))) / np.float32(8)
+    return np.dstack(cv2.spatialGradient(grey(rgb))) / np.float32(8)
 
 
 def _contradicted(in_source: np.ndarray, in_target: np.ndarray, matched: np.ndarray) -> np.ndarray:

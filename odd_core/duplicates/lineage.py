@@ -99,7 +99,7 @@ def _is_enlarged(on_larger: Windows, on_smaller: Windows, factor: float, is_susp
     """
     if grid_strength(on_smaller[1]) > (ENLARGED_GRID if factor > MIN_ENLARGEMENT else INHERITED_GRID):
         return True
-    if not is_suspect and max(grid_strength(on_smaller[0]), grid_strength(on_larger[1])) > ENLARGED_GRID:
+    if not is_suspect and any(grid_strength(window) > ENLARGED_GRID for window in (on_smaller[0], on_larger[1])):
         return False
     return factor > MIN_ENLARGEMENT and _fine_detail(on_larger[0]) < MIN_DETAIL_GAIN * _fine_detail(on_larger[1])
 
@@ -130,8 +130,8 @@ def _windows(own: np.ndarray, other: np.ndarray, own_from_other: np.ndarray) -> 
 
 def _share_a_grid(affine: np.ndarray) -> bool:
     """Whether the corners of blocks fall on corners of blocks."""
-    corners = project(affine, np.array([[0, 0], [800, 0], [0, 800]]) - 0.5) + 0.5
-    return not (corners.round() % 8).any()
+    mapped = project(affine, np.array([[0, 0], [800, 0], [0, 800]]) - 0.5) + 0.5
+    return not (mapped.round() % 8).any()
 
 
 def _fine_detail(shades: np.ndarray) -> float:

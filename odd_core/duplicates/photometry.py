@@ -1,5 +1,6 @@
 """Undoes what an editor does to a whole picture: its colours, its tones and its sharpness."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -10,6 +11,7 @@ from odd_core.duplicates.registration import grey
 SAMPLES = 2000
 SMOOTHING = (5, 5)  # Colours are fitted on local means, which blur and compression leave alone.
 CURVE_KNOTS = np.linspace(0, 255, 17)
+PRIOR_WEIGHT, REWEIGHTINGS = 0.02, 3
 CLIPPED = 250
 LUMA = np.array([0.299, 0.587, 0.114])
 BLURS = (0.5, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0, 5.6, 8.0)  # Pixels.
@@ -17,6 +19,8 @@ BLUR_WINDOW = 384
 CAPTION_DIFFERENCE = 40  # Grey levels. Blurring a caption away would pass for a better fit.
 MIN_HUED = 25  # Grey levels between a colour's channels. A warmer or cooler light turns the hue of a greyer one.
 MAX_HUE_TURN, MAX_TURNED_SHARE = np.radians(20), 0.01
+
+_HATS = (1 - abs(np.arange(256)[:, None] - CURVE_KNOTS) / CURVE_KNOTS[1]).clip(0)  # Each knot's share in each level.
 
 
 @dataclass(frozen=True)
@@ -48,12 +52,12 @@ def channel_range(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def sample_colours(pictures: tuple[np.ndarray, np.ndarray], inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The colours of two registered pictures at the same places, (n, 3) each."""
     step = max(1, int(np.sqrt(inside.size / SAMPLES / 16)))
-    chosen = inside[::step, ::step] > 0
-    first, second = (cv2.blur(picture, SMOOTHING)[::step, ::step][chosen].astype(float) for picture in pictures)
+    chosen = np.flatnonzero(inside[::step, ::step])
+    first, second = (cv2.blur(rgb, SMOOTHING)[::step, ::step].reshape(-1, 3).take(chosen, axis=0) for rgb in pictures)
     # On a page or a screen, a plain sample would be nearly all paper.
-    weights = abs(first - np.median(first[::16], axis=0)).sum(axis=1) + 10
+    weights = sum(abs(channel - np.median(channel[::16])) for channel in first.T) + np.float64(10)
     drawn = np.searchsorted(weights.cumsum(), np.linspace(0, weights.sum(), SAMPLES, endpoint=False))
-    return first[drawn], second[drawn]
+    return first[drawn].astype(float), second[drawn].astype(float)
 
 
 def colour_error(first: np.ndarray, second: np.ndarray) -> float:
@@ -71,22 +75,21 @@ def have_other_hues(first: np.ndarray, second: np.ndarray) -> bool:
 
 def fit_colours(source: np.ndarray, target: np.ndarray, keep_hues: bool) -> ColourMap:
     """Fit the map between two samples of colours. With `keep_hues`, it can change only tones and saturation."""
-    terms = np.column_stack([source, source.max(axis=1), source.min(axis=1), np.ones(len(source))])
+    terms = np.column_stack([source, *channel_range(source[:, None]), np.ones(len(source))])
     chroma, wanted = (colours - (colours @ LUMA)[:, None] for colours in (source, target))
     saturation = max(0, (chroma * wanted).sum() / ((chroma**2).sum() + 1))
     mixes = [np.eye(3, 6), np.pad(saturation * np.eye(3) + (1 - saturation) * LUMA, ((0, 0), (0, 3)))]
     if not keep_hues:
         weights = ((target < CLIPPED) & (target > 255 - CLIPPED)) + 1e-3
-        mixes.append(np.array([_robust_fit(terms, target[:, n], weights[:, n], np.eye(6)[n]) for n in range(3)]))
+        mixes.append(_robust_fit(terms, np.arange(len(terms)), target.T.copy(), weights.T.copy(), np.eye(3, 6)))
     return min((_with_curves(mix, terms, target, keep_hues) for mix in mixes), key=lambda fit: fit.error)
 
 
 def _with_curves(mix: np.ndarray, terms: np.ndarray, target: np.ndarray, is_one_curve: bool) -> ColourMap:
     mixed = (terms @ mix.T).clip(0, 255).round().astype(np.intp)
-    hats = (1 - abs(np.arange(256)[:, None] - CURVE_KNOTS) / CURVE_KNOTS[1]).clip(0)
-    channels = [(mixed.ravel(), target.ravel())] if is_one_curve else zip(mixed.T, target.T, strict=True)
-    knots = [_robust_fit(hats[given], wanted, 1, CURVE_KNOTS) for given, wanted in channels]
-    curves = np.broadcast_to(hats @ np.transpose(knots), (256, 3)).clip(0, 255).round()
+    given, wanted = (colours.T.copy().reshape(1 if is_one_curve else 3, -1) for colours in (mixed, target))
+    knots = _robust_fit(_HATS, given, wanted, 1, CURVE_KNOTS)
+    curves = np.broadcast_to(_HATS @ knots.T, (256, 3)).clip(0, 255).round()
     mapped = np.take_along_axis(curves, mixed, 0)
     unexplained = np.sqrt(((mapped - target).clip(-30, 30) ** 2).mean()) / (target.std(axis=0).mean() + 1)
     return ColourMap(mix, curves.astype(np.uint8, order="C")[:, None], colour_error(mapped, target), float(unexplained))
@@ -127,13 +130,28 @@ def busiest_window(shades: np.ndarray, side: int) -> tuple[slice, slice]:
 
 
 def _robust_fit(
-    terms: np.ndarray, wanted: np.ndarray, weights: np.ndarray | float, unchanged: np.ndarray
+    terms: np.ndarray, rows: np.ndarray, wanted: np.ndarray, weights: np.ndarray | float, unchanged: np.ndarray
 ) -> np.ndarray:
-    """Least squares, reweighted so that a caption has no say. What the data leave open stays `unchanged`."""
-    solution, trust, prior = unchanged, weights, 0.02 * np.eye(len(unchanged))
-    for _ in range(4):
-        weighted = terms.T * trust
-        solution = np.linalg.solve(weighted @ terms + prior, weighted @ wanted + prior @ unchanged)
-        errors = abs(terms @ solution - wanted)
-        trust = weights / (1 + (errors / (3 * np.median(errors) + 2)) ** 2) ** 2
+    """Least squares, reweighted so that a caption has no say. What the data leave open stays `unchanged`.
+
+    Each channel's solution (channels, k) takes `terms[rows]` to `wanted` (channels, n). The weights of samples that
+    share a row are added up first, so that a curve is fitted to 256 levels and not to every sample.
+    """
+    shape, middle = (len(wanted), len(terms)), wanted.shape[1] // 2
+    slots = rows + len(terms) * np.arange(len(wanted))[:, None]
+    prior = PRIOR_WEIGHT * np.eye(terms.shape[1])
+
+    def solve(trust: np.ndarray) -> np.ndarray:
+        totals, sums = (
+            np.bincount(slots.ravel(), values.ravel(), math.prod(shape)).reshape(shape)
+            for values in (trust, trust * wanted)
+        )
+        normal = (terms.T * totals[:, None]) @ terms + prior
+        return np.linalg.solve(normal, (sums @ terms + unchanged @ prior)[..., None])[..., 0]
+
+    solution = solve(np.broadcast_to(weights, wanted.shape))
+    for _ in range(REWEIGHTINGS):
+        errors = abs((solution @ terms.T).take(slots) - wanted)
+        median = np.partition(errors, middle)[:, middle, None]
+        solution = solve(weights / (1 + (errors / (3 * median + 2)) ** 2) ** 2)
     return solution
