@@ -1,9 +1,11 @@
 """Files on disks and in gs:// and s3:// buckets, behind one set of functions. Every failure is a `StorageError`."""
 
+import hashlib
 import itertools
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from odd_core.io.buckets import SCHEMES, Buckets
@@ -94,6 +96,12 @@ def view(path: str) -> memoryview:
 def local_copy(path: str) -> AbstractContextManager[str]:
     """A local path to the contents, for libraries that open files themselves."""
     return _system(path).local_copy(path)
+
+
+def content_hash(path: str) -> str:
+    """The SHA-256 of a file of any size."""
+    with local_copy(path) as local_path, Path(local_path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write(path: str, data: bytes, durable: bool = True) -> None:

@@ -1,11 +1,9 @@
 """Pairs files that are new at their paths with the rows that they may have left behind elsewhere."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -44,7 +42,6 @@ def with_origins(pending: Sequence[WorkItem], origins: Sequence[pa.Table]) -> li
 
 def _hash(photo: str) -> str | None:
     try:
-        with files.local_copy(photo) as path, Path(path).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return files.content_hash(photo)
     except (StorageError, OSError):  # The worker that reads it next reports why.
         return None

@@ -62,7 +62,7 @@ def ensure_thumbnail(results: str, row: Row, frame: float | None) -> None:
         if max(open_image(files.read(path)).size) >= _LARGE_ENOUGH * side:
             return
     with suppress(OddError, OSError), files.local_copy(row.photo) as local_path:
-        if hashlib.sha256(files.view(local_path)).hexdigest() == row.content_hash:
+        if files.content_hash(local_path) == row.content_hash:
             jpeg = cut(read_frame(local_path, frame, side), (0, 0, row.width, row.height), side)
             access.write(path, jpeg, access.AccessLimits(results).readers([row.photo]), durable=False)
 
