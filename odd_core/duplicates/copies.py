@@ -1,8 +1,9 @@
 """Gathers each picture's copies around the best of them, against which every one is confirmed."""
 
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, repeat
 
 import numpy as np
 
@@ -11,19 +12,20 @@ from odd_core.duplicates.clip_comparison import compare_footage
 from odd_core.duplicates.comparison import Comparison, Traits
 from odd_core.duplicates.confirmation import confirm
 from odd_core.duplicates.links import are_two_exposures
+from odd_core.duplicates.pair_classification import is_copy
 from odd_core.duplicates.reading import Reader
 from odd_core.duplicates.star_clustering import LinkGraph
-from odd_core.duplicates.types import Kind
 from odd_core.retrieval.indexing.collection import IndexedFile
 
 SAMPLE = 32
+BATCH = 64  # Comparisons queued at once, which an interrupted run waits for.
 
 
 class CopyFinder:
-    """Partitions linked files. No pair is compared twice."""
+    """Partitions linked files. No pair is compared twice. Comparisons run in `pool`, and decisions in order."""
 
-    def __init__(self, known: LinkGraph, reader: Reader) -> None:
-        self._known, self._reader = known, reader
+    def __init__(self, known: LinkGraph, reader: Reader, pool: Executor) -> None:
+        self._known, self._reader, self._pool = known, reader, pool
         self._compared: dict[tuple[str, str], Comparison | None] = {}
 
     def sets(self) -> Iterator[tuple[IndexedFile, list[Comparison]]]:
@@ -32,34 +34,44 @@ class CopyFinder:
         for start in ranked:
             while start.content_hash in free and len(members := self._around_the_best(start, free)) > 1:
                 free.difference_update(member.content_hash for member in members)
-                yield members[0], [*filter(None, (self._compare(copy, members[0]) for copy in members[1:]))]
+                yield members[0], [*filter(None, self._compare(members[1:], members[0]))]
         yield from ((file, []) for file in ranked if file.content_hash in free)
 
     def _around_the_best(self, start: IndexedFile, free: set[str]) -> list[IndexedFile]:
         """Move the centre to the best member until it stays, since an original may have copies that its crop lacks.
 
-        Each move confirms every member again, so a sample of a large group chooses the centre first.
+        Each move confirms every member again. So in a large group each centre must first hold its own in a sample,
+        which is drawn from the largest files.
         """
-        members, centres = [start], {start}
-        for limit in SAMPLE, None:
-            members = list(islice(self._around(members, free), limit))
-            while (best := self._best(members)) not in centres:
+        centre, centres, seen, limit = start, {start}, set[IndexedFile](), SAMPLE
+        while True:
+            members = self._around([centre, *seen], free, limit)
+            is_sample = len(members) == limit < len(free)
+            unseen = set(self._known.largest_first(free)[:SAMPLE]) - seen if is_sample else set()
+            seen.update(members, unseen)
+            if (best := self._best(members)) not in centres:
+                centre, limit = best, SAMPLE
                 centres.add(best)
-                members = list(islice(self._around([best, *members], free), limit))
-        return members
+            elif not is_sample:
+                return members
+            elif not unseen:
+                limit = len(free)
 
-    def _around(self, seeds: list[IndexedFile], free: set[str]) -> Iterator[IndexedFile]:
-        centre = dated = seeds[0]
+    def _around(self, seeds: list[IndexedFile], free: set[str], limit: int) -> list[IndexedFile]:
+        """The first seed and its copies, `limit` files at most."""
+        centre, dated, room = seeds[0], seeds[0], limit - 1
 
-        def joins(file: IndexedFile) -> bool:
-            nonlocal dated
-            # A copy without a date may resemble two frames of a burst, which are no copies of each other for that.
-            if are_two_exposures(file, dated) or not self._compare(file, centre):
-                return False
-            dated = file if file.taken else dated
-            return True
+        def admitted(offered: list[IndexedFile]) -> Iterator[IndexedFile]:
+            nonlocal dated, room
+            waiting = (file for file in offered if not are_two_exposures(file, dated))
+            while batch := list(islice(waiting, min(room, BATCH))):
+                for file, comparison in zip(batch, self._compare(batch, centre), strict=True):
+                    # A copy without a date may resemble two frames of a burst, which makes those no copies.
+                    if comparison and not are_two_exposures(file, dated):
+                        dated, room = file if file.taken else dated, room - 1
+                        yield file
 
-        return self._known.star(seeds, self._known.graph, free, joins)
+        return self._known.star(seeds, self._known.graph, free, admitted)
 
     def _best(self, members: list[IndexedFile]) -> IndexedFile:
         """Those that beat the centre meet each other."""
@@ -70,20 +82,21 @@ class CopyFinder:
         return best
 
     def _beats(self, challenger: IndexedFile, holder: IndexedFile) -> bool:
-        comparison = self._compare(challenger, holder)
+        [comparison] = self._compare([challenger], holder)
         return comparison is not None and reason_to_keep(comparison, self._reader) is None
 
-    def _compare(self, copy: IndexedFile, kept: IndexedFile) -> Comparison | None:
-        pair = copy.content_hash, kept.content_hash
-        if pair not in self._compared:
-            comparison = self._compared[pair] = self._confirm(copy, kept)
-            self._compared[pair[::-1]] = comparison and comparison.reversed()
-        # Either may have gone in the meantime.
-        return self._compared[pair] if self._reader.paths(copy) and self._reader.paths(kept) else None
+    def _compare(self, copies: list[IndexedFile], kept: IndexedFile) -> list[Comparison | None]:
+        compared, name = self._compared, kept.content_hash
+        new = [copy for copy in copies if (copy.content_hash, name) not in compared]
+        for copy, comparison in zip(new, self._pool.map(self._confirm, new, repeat(kept)), strict=True):
+            compared[copy.content_hash, name] = comparison
+            compared[name, copy.content_hash] = comparison and comparison.reversed()
+        paths = self._reader.paths  # Either may have gone in the meantime.
+        return [compared[copy.content_hash, name] if paths(copy) and paths(kept) else None for copy in copies]
 
     def _confirm(self, copy: IndexedFile, kept: IndexedFile) -> Comparison | None:
         relation = self._known.between(copy, kept)
-        proposed = relation if relation and relation.kind == Kind.COPY else None
+        proposed = relation if is_copy(relation) else None
         if copy.is_video:
             if proposed and self._reader.verified_paths(copy) and self._reader.verified_paths(kept):
                 return compare_footage(self._known.linker, copy, kept, proposed)
@@ -98,8 +111,8 @@ class CopyFinder:
         return replace(comparison, copy=self._with_votes(comparison.copy), kept=self._with_votes(comparison.kept))
 
     def _with_votes(self, traits: Traits) -> Traits:
-        relations = (edge["relation"] for edge in self._known.graph[traits.file.content_hash].values())
-        votes = sum(each.kind == Kind.COPY and _is_same_way_up(each.target_from_source) for each in relations)
+        relations = self._known.verified[traits.file.content_hash].values()
+        votes = sum(is_copy(each) and _is_same_way_up(each.target_from_source) for each in relations)
         return replace(traits, upright_copies=votes)
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from itertools import chain
 
 import networkx as nx
@@ -15,6 +16,7 @@ from odd_core.duplicates.star_clustering import LinkGraph, scenes
 from odd_core.duplicates.types import Group, Kind, Member, Overlap
 from odd_core.io import files
 from odd_core.io.parallel import parallel_map
+from odd_core.machine import cores
 from odd_core.retrieval.indexing.collection import IndexedFile
 from odd_core.retrieval.indexing.index import Index
 
@@ -27,8 +29,9 @@ def find_duplicates(index: Index, prefer: Iterable[str | os.PathLike[str]] = ())
     """
     linker, folders = Linker(index), absolute_folders(prefer)
     links = chain.from_iterable(parallel_map(lambda file: list(linker.links(file)), index.files))
-    groups = parallel_map(lambda part: list(groups_of(linker, part, folders)), connected(list(links)))
-    return in_order(chain.from_iterable(groups))
+    with ThreadPoolExecutor(cores()) as pool:
+        groups = parallel_map(lambda part: list(groups_of(linker, part, pool, folders)), connected(list(links)))
+        return in_order(chain.from_iterable(groups))
 
 
 def absolute_folders(folders: Iterable[str | os.PathLike[str]]) -> list[str]:
@@ -56,13 +59,18 @@ def connected(links: Sequence[Link]) -> list[list[Link]]:
     return split
 
 
-def groups_of(linker: Linker, links: Iterable[Link], prefer: Sequence[str] = ()) -> Iterator[Group]:
-    """The groups of copies, and then those of one scene, in which the file to keep stands for all its copies."""
-    known, reader = LinkGraph(linker, links), Reader(prefer)
-    known.graph.remove_nodes_from([name for name in known.graph if not reader.paths(linker.files[name])])
+def groups_of(linker: Linker, links: Sequence[Link], pool: Executor, prefer: Sequence[str] = ()) -> Iterator[Group]:
+    """The groups of copies, and then those of one scene, in which the file to keep stands for all its copies.
+
+    Copies are confirmed in `pool`. Calls that share one hold no more pictures in work than it has threads.
+    """
+    reader, names = Reader(prefer), {name for link in links for name in (link.source, link.target)}
+    # The index may have changed since the links were found, and the files since they were indexed.
+    present = {name for name in sorted(names) if name in linker.files and reader.paths(linker.files[name])}
+    known = LinkGraph(linker, (link for link in links if {link.source, link.target} <= present))
     kept_for: dict[str, str] = {}
     copied: set[IndexedFile] = set()
-    for kept, copies in CopyFinder(known, reader).sets():
+    for kept, copies in CopyFinder(known, reader, pool).sets():
         if copies or (len(reader.paths(kept)) > 1 and len(reader.verified_paths(kept)) > 1):
             copied.add(kept)
             yield _copy_group(kept, copies, known, reader)

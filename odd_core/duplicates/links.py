@@ -4,12 +4,13 @@ import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from odd_core.duplicates.clips import compare_clips
 from odd_core.duplicates.layouts import Layouts
-from odd_core.duplicates.pair_classification import PairRelation, Span, classify_pair
+from odd_core.duplicates.pair_classification import PairRelation, Span, classify_pair, is_copy
 from odd_core.duplicates.types import Kind
 from odd_core.retrieval.indexing.collection import IndexedFile
 from odd_core.retrieval.indexing.entry import IndexEntry
@@ -23,6 +24,9 @@ PATIENCE = 3  # Candidates that fail in a row before the rest, which score lower
 # together without costing a million comparisons.
 RANKS, RANK_RATIO = 20, 1.4
 MANY_COPIES, STRIDE_AMONG_MANY = 10, 4  # After so many copies, only every fourth of those places is.
+# A file that is like the one at this place, about the hundredth, is in a crowd. Once it has one copy, the rest of its
+# first places are linked unverified, since each of those is compared with the file to keep anyway.
+CROWD_PLACE = 12
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,8 @@ class Link:
 
     source: str
     target: str
-    relation: PairRelation
+    relation: PairRelation | None
+    """None if they are only presumed alike, as members of one crowd."""
 
 
 class Linker:
@@ -52,7 +57,7 @@ class Linker:
         """The links from one file to those most like it."""
         if len(file.paths) > 1:
             yield Link(file.content_hash, file.content_hash, same_as_itself(file))
-        linked = dict(self._verified(file))
+        linked = dict(self._alike(file))
         for other in self._layouts.nearest(file):
             if other not in linked and (relation := self.relation(file, other)):
                 linked[other] = relation
@@ -68,20 +73,32 @@ class Linker:
         middle = np.mean(span or (0, file.duration or 0))
         return self.index.entry(file.entries[abs(self.index.times[file.entries] - middle).argmin()])
 
-    def _verified(self, file: IndexedFile) -> Iterator[tuple[IndexedFile, PairRelation]]:
-        failures = copies = 0
-        for place, (other, mirror) in enumerate(self._short_list(file)):
-            if copies >= MANY_COPIES and not failures and place % STRIDE_AMONG_MANY:
-                continue
+    def _alike(self, file: IndexedFile) -> Iterator[tuple[IndexedFile, PairRelation | None]]:
+        short_list = list(self._short_list(file))
+
+        @cache
+        def verified(place: int) -> PairRelation | None:
+            other, mirror = short_list[place]
             relation = self._compare(file, other, mirror)
             if relation is None and mirror and place == 0:
                 # Among few files, the words that two copies share weigh so little that a mirror image scores more.
-                relation = self._compare(file, other, mirror=False)
-            failures = 0 if relation else failures + 1
-            if relation:
-                copies += relation.kind == Kind.COPY
+                return self._compare(file, other, mirror=False)
+            return relation
+
+        def is_in_a_crowd() -> bool:
+            return len(short_list) > CROWD_PLACE and verified(CROWD_PLACE) is not None
+
+        failures = copies = 0
+        for place, (other, _) in enumerate(short_list):
+            if copies >= MANY_COPIES and not failures and place % STRIDE_AMONG_MANY:
+                continue
+            if 0 < copies < MANY_COPIES and place < CROWD_PLACE and not failures and is_in_a_crowd():
+                copies += 1
+                yield other, None
+            elif relation := verified(place):
+                failures, copies = 0, copies + is_copy(relation)
                 yield other, relation
-            elif failures == PATIENCE:
+            elif (failures := failures + 1) == PATIENCE:
                 return
 
     def _short_list(self, file: IndexedFile) -> Iterator[tuple[IndexedFile, bool]]:

@@ -1,7 +1,7 @@
 """Whether two entries of an index may be copies, are shots of one scene, or are neither."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeGuard
 
 import cv2
 import numpy as np
@@ -70,6 +70,10 @@ class PairRelation:
             times=times,
             overlay=-self.overlay,
         )
+
+
+def is_copy(relation: PairRelation | None) -> TypeGuard[PairRelation]:
+    return relation is not None and relation.kind == Kind.COPY
 
 
 def classify_pair(source: IndexEntry, target: IndexEntry, mirror: bool) -> PairRelation | None:

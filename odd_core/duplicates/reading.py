@@ -1,13 +1,12 @@
 """The files behind an index's entries, as they are now. What has gone or changed is no duplicate of anything."""
 
-import hashlib
 import logging
 import math
 import os
-import posixpath
+import threading
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from PIL import ImageSequence
@@ -17,6 +16,7 @@ from odd_core.errors import OddError
 from odd_core.imaging.decode import Picture, decode, from_image, open_image
 from odd_core.io import files
 from odd_core.retrieval.indexing.collection import IndexedFile
+from odd_core.storage.tagging.names import sidecars_of
 
 WORKING_PIXELS = 3_200_000  # An A4 page at 180 dpi, on which a digit of small print is still 12 pixels high.
 HELD_PHOTOS = 4
@@ -44,7 +44,7 @@ class Photo:
 
 
 class Reader:
-    """Checks and decodes files, and holds the last few. For one thread.
+    """Checks and decodes files, and holds the last few. Thread-safe.
 
     Args:
         prefer: Absolute paths of the folders to keep files in, the best first.
@@ -54,29 +54,41 @@ class Reader:
         self._prefer = prefer
         self._paths: dict[str, list[str]] = {}
         self._verified: set[str] = set()
-        self.photo = lru_cache(HELD_PHOTOS)(self._photo)
+        self._held_photo = lru_cache(HELD_PHOTOS)(self._photo)
+        self._has_sidecar = cache(_has_sidecar)
+        self._locks: dict[str, threading.RLock] = {}
 
     def paths(self, file: IndexedFile) -> list[str]:
         """One path for each file that is still there, the one to keep first. A link is no copy of its target."""
-        if file.content_hash not in self._paths:
-            present = [path for path in file.paths if _is_intact(path, file, by_content=False)]
-            first: dict[Hashable, str] = {}
-            for path in sorted(present, key=lambda path: (_is_linked(path), self.merits(path), path)):
-                first.setdefault(_identity(path), path)
-            self._paths[file.content_hash] = list(first.values())
-        return self._paths[file.content_hash]
+        with self._lock(file):
+            if file.content_hash not in self._paths:
+                present = [path for path in file.paths if _is_intact(path, file, by_content=False)]
+                first: dict[Hashable, str] = {}
+                for path in sorted(present, key=lambda path: (_is_linked(path), self.merits(path), path)):
+                    first.setdefault(_identity(path), path)
+                self._paths[file.content_hash] = list(first.values())
+            return self._paths[file.content_hash]
 
     def verified_paths(self, file: IndexedFile) -> list[str]:
         """Those of `paths` that still hold the very bytes that were indexed."""
-        if file.content_hash not in self._verified:
-            self._verified.add(file.content_hash)
-            self._paths[file.content_hash] = [path for path in self.paths(file) if _is_intact(path, file, True)]
-        return self._paths[file.content_hash]
+        with self._lock(file):
+            if file.content_hash not in self._verified:
+                self._verified.add(file.content_hash)
+                self._paths[file.content_hash] = [path for path in self.paths(file) if _is_intact(path, file, True)]
+            return self._paths[file.content_hash]
+
+    def photo(self, file: IndexedFile) -> Photo | None:
+        """From the first of `verified_paths` that can be read."""
+        with self._lock(file):
+            return self._held_photo(file)
 
     def merits(self, path: str) -> tuple[bool, int, int]:
         """Ranks a path, the best lowest, by PATH_REASONS. "a copy.jpg" and "backup/a.jpg" come after "a.jpg"."""
         preferred = (number for number, folder in enumerate(self._prefer) if files.is_within(path, folder))
-        return not _has_sidecar(path), next(preferred, len(self._prefer)), len(path)
+        return not self._has_sidecar(path), next(preferred, len(self._prefer)), len(path)
+
+    def _lock(self, file: IndexedFile) -> threading.RLock:
+        return self._locks.setdefault(file.content_hash, threading.RLock())
 
     def _photo(self, file: IndexedFile) -> Photo | None:
         while paths := self.verified_paths(file):
@@ -101,7 +113,7 @@ def _is_intact(path: str, file: IndexedFile, by_content: bool) -> bool:
         info = files.stat(path)
         if info is None:
             raise OddError("gone since it was indexed")
-        if info.size != file.size or (by_content and _content_hash(path) != file.content_hash):
+        if info.size != file.size or (by_content and files.content_hash(path) != file.content_hash):
             raise OddError("changed since it was indexed")
     except (OddError, OSError) as error:
         _leave_out(path, error)
@@ -113,15 +125,9 @@ def _leave_out(path: str, error: Exception) -> None:
     left_out.warning("%s: %s", path, str(error).removeprefix(f"{path}: "))
 
 
-def _content_hash(path: str) -> str:
-    with files.local_copy(path) as local_path, Path(local_path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _has_sidecar(path: str) -> bool:
-    stems, suffixes = (path, posixpath.splitext(path)[0]), (".xmp", ".XMP")
     try:
-        return any(files.exists(stem + suffix) for stem in stems for suffix in suffixes)
+        return bool(sidecars_of(path))
     except OddError:  # The name may be too long for one more suffix.
         return False
 

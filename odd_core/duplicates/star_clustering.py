@@ -3,15 +3,16 @@
 Being linked is not handed on, so no chain of links can join its two unrelated ends.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import networkx as nx
 import numpy as np
 
 from odd_core.duplicates.links import Link, Linker, same_as_itself
-from odd_core.duplicates.pair_classification import PairRelation
+from odd_core.duplicates.pair_classification import PairRelation, is_copy
 from odd_core.duplicates.registration import corners
-from odd_core.duplicates.types import Kind
 from odd_core.geometry.homography import project
 from odd_core.retrieval.indexing.collection import IndexedFile
 
@@ -23,31 +24,30 @@ class LinkGraph:
 
     def __init__(self, linker: Linker, links: Iterable[Link]) -> None:
         self.linker = linker
-        self.graph = nx.DiGraph()
+        self.graph = nx.Graph()
+        self.verified = defaultdict[str, dict[str, PairRelation]](dict)
+        """The relations of the links that have one, by source and target."""
         for link in sorted(links, key=lambda link: (link.source, link.target)):
-            if link.source in linker.files and link.target in linker.files:  # The index may have changed since.
-                self.graph.add_edge(link.source, link.target, relation=link.relation)
-                self.graph.add_edge(link.target, link.source, relation=link.relation.reversed())
+            self.graph.add_edge(link.source, link.target)
+            if link.relation:
+                self.verified[link.source][link.target] = link.relation
+                self.verified[link.target][link.source] = link.relation.reversed()
 
     def between(self, source: IndexedFile, target: IndexedFile) -> PairRelation | None:
-        edge = self.graph[source.content_hash].get(target.content_hash)
-        return edge["relation"] if edge else self.linker.relation(source, target)
+        return self.verified[source.content_hash].get(target.content_hash) or self.linker.relation(source, target)
 
     def through_a_copy(self, source: IndexedFile, target: IndexedFile) -> np.ndarray | None:
         """The map between two photos' canvases by way of a third that seems a copy of both."""
-        edges = self.graph[source.content_hash]
-        copies = [name for name in edges if edges[name]["relation"].kind == Kind.COPY]
+        copies = {name: each for name, each in self.verified[source.content_hash].items() if is_copy(each)}
         if not copies:
             return None
-        third = max(copies, key=lambda name: (name in self.graph[target.content_hash], name))
+        third = max(copies, key=lambda name: (name in self.verified[target.content_hash], name))
         onward = self.between(self.linker.files[third], target)
-        if onward is None or onward.kind != Kind.COPY:
-            return None
-        return np.asarray(onward.target_from_source @ edges[third]["relation"].target_from_source)
+        return np.asarray(onward.target_from_source @ copies[third].target_from_source) if is_copy(onward) else None
 
     def best_linked_first(self, names: Iterable[str]) -> list[IndexedFile]:
         def linkage(name: str) -> float:
-            return sum(edge["relation"].agreement for edge in self.graph[name].values())
+            return sum(relation.agreement for relation in self.verified[name].values())
 
         return [self.linker.files[name] for name in sorted(names, key=lambda name: (-linkage(name), name))]
 
@@ -57,18 +57,28 @@ class LinkGraph:
         return sorted(chosen, key=lambda file: (-file.width * file.height, -file.size, file.content_hash))
 
     def star(
-        self, seeds: list[IndexedFile], near: nx.Graph, free: set[str], joins: Callable[[IndexedFile], bool]
-    ) -> Iterator[IndexedFile]:
-        """The first seed, and the free files that `joins` admits: other seeds, and neighbours of any member."""
-        members, tried = seeds[:1], {seeds[0].content_hash}
-        yield seeds[0]
-        for member in members:  # The list grows.
-            names = {*near[member.content_hash], *(seed.content_hash for seed in seeds)}
-            for file in self.largest_first((names & free) - tried):
-                tried.add(file.content_hash)
-                if joins(file):
-                    members.append(file)
-                    yield file
+        self,
+        seeds: list[IndexedFile],
+        near: nx.Graph,
+        free: set[str],
+        admitted: Callable[[list[IndexedFile]], Iterable[IndexedFile]],
+    ) -> list[IndexedFile]:
+        """The first seed, and the free files that are `admitted`: other seeds, and neighbours of any member.
+
+        The search is breadth-first, and offers a whole level at once, which can be compared in parallel.
+        """
+        members, level = seeds[:1], seeds[:1]
+        tried, others = {seeds[0].content_hash}, {seed.content_hash for seed in seeds}
+        while level:
+            offered = []
+            for member in level:
+                names = ({*near[member.content_hash], *others} & free) - tried
+                offered += self.largest_first(names)
+                tried |= names
+                others = set()
+            level = list(admitted(offered))
+            members += level
+        return members
 
 
 def scenes(known: LinkGraph, near: nx.Graph) -> Iterator[list[IndexedFile]]:
@@ -76,7 +86,7 @@ def scenes(known: LinkGraph, near: nx.Graph) -> Iterator[list[IndexedFile]]:
     free = set(near)
     for centre in known.best_linked_first(near):
         if centre.content_hash in free:
-            shots = list(known.star([centre], near, free, _Scene(known, centre).admits))
+            shots = known.star([centre], near, free, partial(filter, _Scene(known, centre).admits))
             free.difference_update(shot.content_hash for shot in shots)
             yield shots
 

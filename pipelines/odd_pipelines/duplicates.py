@@ -12,6 +12,7 @@ class DuplicatesJob:
     index: str
     out: str
     prefer: tuple[str, ...] = ()
+    threads: int | None = None
 
     @property
     def paths(self) -> list[str]:
@@ -20,4 +21,4 @@ class DuplicatesJob:
 
 def add_duplicates(pipeline: beam.Pipeline, job: DuplicatesJob) -> beam.PCollection:
     """Add the steps, and return a collection of the number of groups, which appears once they are written."""
-    return pipeline | FindDuplicates(job.index, job.prefer) | WriteDuplicates(job.out)
+    return pipeline | FindDuplicates(job.index, job.prefer, job.threads) | WriteDuplicates(job.out)

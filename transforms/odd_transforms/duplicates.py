@@ -16,6 +16,7 @@ from odd_core.pages.duplicates import duplicates_page
 from odd_core.retrieval.indexing.index import Index
 from odd_transforms import monitor
 from odd_transforms.bounded import require_bounded
+from odd_transforms.incremental.pools import shared_pools
 
 SHARDS = 512
 
@@ -25,12 +26,14 @@ class FindDuplicates(beam.PTransform):
 
     Each worker opens the index once and finds the links of its share of the files. Only links cross between workers.
     Workers read the photos that seem to be copies. Of equally good copies, one in a folder of `prefer` is kept.
+    A process confirms copies on `threads` threads, by default one a core, even if all are of one picture.
     """
 
-    def __init__(self, index: str, prefer: Iterable[str] = ()) -> None:
+    def __init__(self, index: str, prefer: Iterable[str] = (), threads: int | None = None) -> None:
         super().__init__()
         self._index = index
         self._prefer = absolute_folders(prefer)
+        self._threads = threads
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection:
         linker = Shared()
@@ -41,7 +44,7 @@ class FindDuplicates(beam.PTransform):
             | "Gather" >> beam.combiners.ToList()
             | "Split" >> beam.FlatMap(connected)
             | "Spread" >> beam.Reshuffle()
-            | "Group" >> beam.ParDo(_GroupFn(self._index, linker), self._prefer)
+            | "Group" >> beam.ParDo(_GroupFn(self._index, linker), self._prefer, self._threads)
         )
 
 
@@ -81,8 +84,8 @@ class _LinkFn(_WithLinker):
 
 
 class _GroupFn(_WithLinker):
-    def process(self, links: list[Link], prefer: list[str]) -> Iterator[Group]:
-        for group in groups_of(self._linker, links, prefer):
+    def process(self, links: list[Link], prefer: list[str], threads: int | None) -> Iterator[Group]:
+        for group in groups_of(self._linker, links, shared_pools(threads).compute, prefer):
             Metrics.counter("odd", f"groups_{group.kind}").inc()
             yield group
 

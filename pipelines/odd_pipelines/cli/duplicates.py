@@ -52,11 +52,12 @@ def duplicates(
     import_beam()
     from odd_pipelines.duplicates import DuplicatesJob, add_duplicates
 
-    job = DuplicatesJob(files.absolute(index), files.absolute(out or index), tuple(prefer or ()))
+    launch = Launch(runner, workers, beam_args)
+    job = DuplicatesJob(files.absolute(index), files.absolute(out or index), tuple(prefer or ()), launch.threads)
     check_output(files.join(job.out, GROUPS), outputs.DUPLICATE_GROUPS, force)
     check_output(files.join(job.out, PAGE), outputs.DUPLICATES_PAGE, force)
     with _naming_files_left_out(), progress.watch():
-        run(lambda pipeline: add_duplicates(pipeline, job), Launch(runner, workers, beam_args), job.paths)
+        run(lambda pipeline: add_duplicates(pipeline, job), launch, job.paths)
     groups = load_groups(job.out)
     chosen = {number: group for number, group in enumerate(groups, 1) if kind in (None, group.kind)}
     if as_json:

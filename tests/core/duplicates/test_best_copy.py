@@ -1,4 +1,5 @@
 import io
+import threading
 from pathlib import Path
 
 import cv2
@@ -108,10 +109,12 @@ def test_no_shot_of_a_scene_is_spare(groups_of):
     assert scene.spare == []
 
 
-def test_a_large_group_is_confirmed_about_once(groups_of, monkeypatch):
+def test_a_large_group_is_confirmed_about_once_and_on_all_cores(groups_of, monkeypatch):
     confirmed = []
     monkeypatch.setattr(copies, "SAMPLE", 3)
-    monkeypatch.setattr(copies, "confirm", lambda *pair: confirmed.append(pair) or confirm(*pair))
+    monkeypatch.setattr(copies, "confirm", lambda *pair: confirmed.append(threading.get_ident()) or confirm(*pair))
+    monkeypatch.setattr("odd_core.duplicates.groups.cores", lambda: 2)
     [group] = groups_of(**{str(n): encode(ImageOps.scale(shot(), 0.96**n)) for n in range(16)})
     assert (Path(group.keep).name, len(group.spare)) == ("0", 15)
     assert len(confirmed) <= 22
+    assert len(set(confirmed)) == 2

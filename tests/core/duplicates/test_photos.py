@@ -178,6 +178,20 @@ def test_many_copies_form_one_group_without_comparing_all_pairs(groups_of, monke
     assert len(compared) < 60 * 59 / 4
 
 
+def test_a_copy_in_a_crowd_of_look_alikes_is_found_by_an_unverified_link(tmp_path, monkeypatch):
+    monkeypatch.setattr(links, "CROWD_PLACE", 4)
+    for number in range(12):
+        shot = dated(photo(0, 240, 180), f"10:00:{number // 3:02}")
+        (tmp_path / f"{number}").write_bytes(shot + bytes(number))
+    index = Index.of(sorted(tmp_path.iterdir()))
+    linker = links.Linker(index)
+    assert any(link.relation is None for file in index.files for link in linker.links(file))
+    found = [
+        {int(Path(path).name) for path in group.photos} for group in find_duplicates(index) if group.kind == "copy"
+    ]
+    assert sorted(found, key=min) == [{first, first + 1, first + 2} for first in range(0, 12, 3)]
+
+
 def test_an_empty_index_has_no_duplicates():
     assert find_duplicates(Index.of([])) == []
 
