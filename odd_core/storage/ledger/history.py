@@ -20,16 +20,16 @@ def prune_records(runs: Runs, ended: Run) -> None:
     uneventful = [run_id for run_id in older[-RECENT:] if _is_uneventful(runs, run_id, ended)]
 
     def delete(run_id: str) -> None:
-        files.delete(_sidecar_changes(runs, run_id))
+        files.delete(sidecar_changes_path(runs.folder, run_id))
         files.delete(runs.path(run_id))
 
     with ThreadPoolExecutor(_DELETIONS_AT_ONCE) as pool:
         list(pool.map(delete, surplus + uneventful))
 
 
-def _sidecar_changes(runs: Runs, run_id: str) -> str:
+def sidecar_changes_path(folder: str, run_id: str) -> str:
     """Where `odd tag` adds to a run's record."""
-    return files.join(runs.folder, "sidecars", f"{run_id}.json")
+    return files.join(folder, "sidecars", f"{run_id}.json")
 
 
 def _is_uneventful(runs: Runs, run_id: str, ended: Run) -> bool:
@@ -42,6 +42,6 @@ def _is_uneventful(runs: Runs, run_id: str, ended: Run) -> bool:
     if run.summary is None or not run.summary.is_idle:
         return False
     try:
-        return not any(documents.load(_sidecar_changes(runs, run_id)).get("counts", {}).values())
+        return not any(documents.load(sidecar_changes_path(runs.folder, run_id)).get("counts", {}).values())
     except OddError as error:
         return isinstance(error, MissingFileError)

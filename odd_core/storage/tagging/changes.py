@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Self
 
-from odd_core.io import documents, files
+from odd_core.io import documents
 from odd_core.io.filesystem import MissingFileError
+from odd_core.storage.ledger.history import sidecar_changes_path
 
 MAX_LISTED = 10_000
-MAX_RUNS_KEPT = 1_000
 
 
 class Action(StrEnum):
@@ -53,22 +53,15 @@ class Changes:
     @classmethod
     def load(cls, results: str, run_id: str) -> Self:
         try:
-            document = documents.load(_path(results, run_id))
+            document = documents.load(sidecar_changes_path(results, run_id))
         except MissingFileError:
             return cls()
         listed = [Change(**change | {"action": Action(change["action"])}) for change in document["changes"]]
         return cls(Counter(document["counts"]), listed)
 
     def save(self, results: str, run_id: str, dry_run: bool) -> None:
-        """A run with nothing to tell leaves no file, and the oldest files go, so that a schedule fills no disk."""
+        """A run with nothing to tell leaves no file. The others go when their runs' records are pruned."""
         if not self.counts:
             return
         document = {"dry_run": dry_run, "counts": self.counts, "changes": [*map(vars, self.listed)]}
-        documents.save(_path(results, run_id), document)
-        runs = [name for name in documents.names(files.join(results, "sidecars")) if name[0].isdigit()]
-        for old in runs[:-MAX_RUNS_KEPT]:
-            files.delete(_path(results, old))
-
-
-def _path(results: str, run_id: str) -> str:
-    return files.join(results, "sidecars", f"{run_id}.json")
+        documents.save(sidecar_changes_path(results, run_id), document)
