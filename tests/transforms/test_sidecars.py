@@ -36,6 +36,16 @@ def test_it_works_from_the_rows_alone_and_then_rests_until_something_changes(job
     assert Reconciliation.begin(*job).is_needed()
 
 
+def test_photos_that_return_to_an_emptied_folder_get_their_sidecars(job, tmp_path):
+    photos, away = tmp_path / "photos", tmp_path / "away"
+    photos.rename(away)
+    photos.mkdir()
+    write(*job)
+    away.replace(photos)
+    write(*job)
+    assert len(list(photos.glob("*.xmp"))) == len(NAMES)
+
+
 def test_a_skipped_sidecar_is_tried_again(job, tmp_path):
     write(*job[:2], Tagging(short_names=True))
     assert '"photo":"a.jpg"' in (tmp_path / "photos" / "a.xmp").read_text()

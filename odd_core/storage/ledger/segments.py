@@ -6,7 +6,7 @@ retried bundle or two runs at once cost time, never a lost or doubled row.
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -172,15 +172,24 @@ class Ledger:
             for table in tables
         )
 
-    def winners(self, columns: Sequence[str] | None = None, include_missing: bool = False) -> Iterator[pa.Table]:
+    def winners(
+        self,
+        columns: Sequence[str] | None = None,
+        include_missing: bool = False,
+        where: Callable[[str], bool] | None = None,
+    ) -> Iterator[pa.Table]:
         """The row that counts for each photo, a few segments at a time; sorted by path within each table.
 
         Beside `columns` (by default all), the tables have `photo`, the full path as bytes, and `missing`.
+        `where` chooses photos by that path.
         """
         segments = self.open_segments()
         if not segments:
             return
         photos, rows, missing = self._locate_winners(segments, include_missing)
+        if where:
+            chosen = np.flatnonzero([where(os.fsdecode(photo)) for photo in photos.to_pylist()])
+            photos, rows, missing = photos.take(chosen), rows[chosen], missing[chosen]
         start = 0
         for batch in batches(segments, BATCH_BYTES):
             stop = start + sum(map(len, batch))

@@ -1,7 +1,7 @@
 """RESULTS: a ledger of detections, with the runs that made them and the objects that they looked for."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -108,11 +108,15 @@ class Results:
     def ledger(self) -> Ledger:
         return Ledger(self.folder, KIND, FIELDS)
 
-    def rows(self, include_missing: bool = False) -> Iterator[Row]:
-        """One row a photo, streamed. They come sorted by path, in stretches of 8 MB of segments."""
+    def rows(self, include_missing: bool = False, where: Callable[[str], bool] | None = None) -> Iterator[Row]:
+        """One row a photo, streamed. They come sorted by path, in stretches of 8 MB of segments.
+
+        Args:
+            where: Chooses photos by their full paths, which is far quicker than passing over their rows.
+        """
         self.latest_run()
-        moves = self.moves()
-        return (row for table in self.ledger.winners(_ROW_COLUMNS, include_missing) for row in _to_rows(table, moves))
+        moves, tables = self.moves(), self.ledger.winners(_ROW_COLUMNS, include_missing, where)
+        return (row for table in tables for row in _to_rows(table, moves))
 
     def latest_run(self) -> Run:
         """Raises `OddError` if the folder holds no results."""

@@ -141,7 +141,11 @@ class CorrectedResults:
     def fingerprint(self) -> str:
         """Changes with anything that `rows` or `objects` give. Segments never change, so their names stand for them."""
         segments = [file.path.rpartition("/")[2] for file in self.results.ledger.list_segments()]
-        return digest(segments, self.results.moves(), self.corrections.marks, self.min_score, self.objects)
+        return digest(segments, self.results.moves(), self.fingerprint_without_rows())
+
+    def fingerprint_without_rows(self) -> str:
+        """Changes with anything that decides how a stored row is shown."""
+        return digest(self.corrections.marks, self.corrections.identities.latest_model, self.min_score, self.objects)
 
     def info(self, object_id: str) -> ObjectInfo:
         """What is known of an object. A mark may name one that no model has."""

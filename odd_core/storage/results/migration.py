@@ -39,7 +39,7 @@ def with_path_marks(results: Results, stored: Mapping[str, Mark]) -> dict[str, M
     if lines and (moves := results.moves()):
         lines = [line._replace(photo=moves.apply(line.photo, line.time)) for line in lines]
     if wanted := {line.photo for line in lines if line.shows is not None and line.id not in stored}:
-        rows = {row.photo: row for row in results.rows(include_missing=True) if row.photo in wanted}
+        rows = {row.photo: row for row in results.rows(include_missing=True, where=wanted.__contains__)}
     histories: defaultdict[tuple[str, str], list[Mark]] = defaultdict(list)
     for line in lines:
         history, row = histories[line.photo, line.object], rows.get(line.photo)

@@ -16,6 +16,7 @@ from odd_core.storage.tagging import Tagging
 from odd_core.storage.tagging.changes import Action, Change
 from odd_core.storage.tagging.claims import tags_for
 from odd_core.storage.tagging.names import SidecarNames, sidecars_in, sidecars_of
+from odd_core.storage.tagging.shards import hash_rows, hash_shards, shard_of
 from odd_core.storage.tagging.sidecars import read, reconcile
 from odd_core.storage.tagging.state import TaggingState
 from odd_core.storage.tagging.survey import survey
@@ -61,6 +62,7 @@ class Reconciliation:
     observations: list[Change] = field(default_factory=list)
     """What `tasks` met on its way: removed tags, and sidecars that are shadowed or left behind."""
     _summaries: dict[str, str] = field(default_factory=dict)
+    _row_hashes: dict[int, str] = field(default_factory=dict)
 
     @classmethod
     def begin(cls, selection: Selection, results: str, tagging: Tagging, dry_run: bool = False) -> Self:
@@ -78,18 +80,24 @@ class Reconciliation:
         return self._last_note().get("in_order") != self._state(self.listed)
 
     def tasks(self) -> Iterator[Task]:
-        """Opens no photo, and only the sidecars that have changed since a pass last saw them."""
-        corrected = CorrectedResults.open(self.results, self.tagging.min_score)
-        owner, known = Owner(self.owner, frozenset(corrected.objects)), self._last_note().get("held", {})
+        """Opens no photo, and only the sidecars and shards of rows that have changed since a pass last saw them."""
+        corrected, note = CorrectedResults.open(self.results, self.tagging.min_score), self._last_note()
+        owner, known = Owner(self.owner, frozenset(corrected.objects)), note.get("held", {})
         self._summaries = {path: known[key] for path, file in self.listed.items() if (key := _key(file)) in known}
         changed = (file for path, file in self.listed.items() if path not in self._summaries)
         found = survey(corrected, owner, changed, self.dry_run)
         self._summaries |= found.summaries
         self.observations = list(found.changes)
 
+        self._row_hashes, settled = hash_rows(found.corrected, self._options), set(note.get("shards", ()))
+        hashes = hash_shards(self._row_hashes, self.listed.values())
+        due = {shard for shard, own in hashes.items() if own not in settled}
+        rows = found.corrected.results.rows(where=lambda photo: shard_of(photo) in due)
+        strays = {path for path, held in self._summaries.items() if held and shard_of(path) in due}
+
         names = SidecarNames(self.tagging.short_names, self.listed.__contains__)
-        named, strays = {file.path for file in self.sources.named}, {p for p, held in self._summaries.items() if held}
-        for row in filter(self.tagging.covers, found.corrected.rows()):
+        named = {file.path for file in self.sources.named}
+        for row in map(found.corrected.shown, filter(self.tagging.covers, rows)):
             is_concerned = row.detections or any(names.existing(row.photo))
             if is_concerned and (row.photo in named or self.sources.root_of(row.photo) is not None):
                 for path, photo_tags in names.assign(tags_for(self.tagging, row, found.corrected, owner)):
@@ -111,8 +119,15 @@ class Reconciliation:
             if file:
                 listed[path] = file
         held = {_key(file): summaries[path] for path, file in listed.items() if summaries[path] != STALE}
-        is_in_order = not any(each.change and each.change.cause for each in written)
-        documents.save(self._path, {"in_order": self._state(listed) if is_in_order else None, "held": held})
+        failed = {shard_of(each.path) for each in written if each.change and each.change.cause}
+        shards = [own for shard, own in hash_shards(self._row_hashes, listed.values()).items() if shard not in failed]
+        in_order = None if failed else self._state(listed)
+        documents.save(self._path, {"in_order": in_order, "shards": shards, "held": held})
+
+    @property
+    def _options(self) -> tuple:
+        named = [file.path for file in self.sources.named]
+        return self.owner, self.tagging, sorted(self.sources.folders), named, list(self.selection.exclude)
 
     @property
     def _path(self) -> str:
@@ -124,8 +139,7 @@ class Reconciliation:
         return {}
 
     def _state(self, listed: Mapping[str, FileInfo]) -> str:
-        selection = self.sources.paths, list(self.selection.exclude)
-        return digest(self.fingerprint, self.tagging, selection, sorted(map(tuple, listed.values())))
+        return digest(self.fingerprint, self._options, sorted(map(tuple, listed.values())))
 
 
 def _key(file: FileInfo) -> str:

@@ -71,14 +71,13 @@ def _look(owner: Owner, file: FileInfo) -> tuple[str, list[_Removed]]:
 
 def _with_picture_hashes(corrected: CorrectedResults, removed: list[_Removed]) -> Iterator[_Removed]:
     """A record without a picture hash cannot tell new metadata from a new picture, so it means the photo beside it."""
-    beside = {}
-    if unknown := {each.sidecar.path for each in removed if not each.hashes.picture}:
-        for row in corrected.results.rows():
-            for path in unknown.intersection(path for name in both_names(row.photo) for path in spellings(name)):
-                beside[path, row.photo] = Hashes(row.content_hash or "", row.picture_hash)
+    rows = {}
+    if unknown := {each.photo for each in removed if not each.hashes.picture}:
+        rows = {row.photo: row for row in corrected.results.rows(where=unknown.__contains__)}
     for each in removed:
-        hashes = beside.get((each.sidecar.path, each.photo))
-        yield each._replace(hashes=hashes) if hashes and hashes.content else each
+        is_beside = any(each.sidecar.path in spellings(name) for name in both_names(each.photo))
+        row = rows.get(each.photo) if is_beside and not each.hashes.picture else None
+        yield each._replace(hashes=Hashes(row.content_hash, row.picture_hash)) if row and row.content_hash else each
 
 
 def _mark_for(corrected: CorrectedResults, removed: _Removed) -> Mark | None:

@@ -14,6 +14,7 @@ from odd_core.formats.xmp.packet import Packet
 from odd_core.imaging.decode import decode
 from odd_core.io import files
 from odd_core.storage.listing import Selection
+from odd_core.storage.results import Results
 from odd_core.storage.results.corrected import CorrectedResults
 from odd_core.storage.tagging import Tagging
 from odd_core.storage.tagging.reconciliation import Reconciliation
@@ -382,6 +383,35 @@ def test_a_sidecar_in_upper_case_is_used(album):
     album.tag(found("soda"))
     assert "odd/Café Soda" in album.items()
     assert len(list(album.folder.iterdir())) == 2
+
+
+def test_a_pass_reads_only_the_rows_whose_sidecars_may_be_out_of_date(album, monkeypatch):
+    def read_by_a_pass():
+        read.clear()
+        changes = sync(str(album.folder), album.results, Tagging())
+        return sorted(read), [(Path(change.sidecar).name, change.action) for change in changes]
+
+    for name in "b.jpg", "b.png", "c.jpg":
+        (album.folder / name).write_bytes(PHOTO)
+    album.tag(photos={path.name: [found("beer")] for path in album.folder.iterdir()})
+    read, shown = [], CorrectedResults.shown
+    monkeypatch.setattr(CorrectedResults, "shown", lambda self, row: read.append(row.path) or shown(self, row))
+    assert read_by_a_pass() == ([], [])
+
+    ledger = Results(album.results).ledger
+    earlier = ledger.list_segments()
+    store(album.results, album.folder, {"b.jpg": []})
+    list(Reconciliation.begin(Selection([str(album.folder)]), album.results, Tagging()).tasks())  # And then a crash.
+    assert read_by_a_pass() == (["b.jpg", "b.png"], [("b.jpg.xmp", "deleted")])
+
+    [added] = set(ledger.list_segments()) - set(earlier)
+    files.delete(added.path)
+    assert read_by_a_pass() == (["b.jpg", "b.png"], [("b.jpg.xmp", "created")])
+
+    album.sidecar.write_text("<broken")
+    assert read_by_a_pass() == read_by_a_pass() == (["a.jpg"], [("a.jpg.xmp", "skipped")])
+    album.sidecar.unlink()
+    assert read_by_a_pass() == (["a.jpg"], [("a.jpg.xmp", "created")])
 
 
 def test_only_the_selected_photos_are_tagged(album):
