@@ -170,7 +170,7 @@ def _row_of(photo: str, results: Results) -> Row:
     resolved = files.absolute(photo)
     paths = {resolved, photo if files.is_remote(photo) else os.path.abspath(photo)}  # noqa: PTH100 (keeps links)
     spelled, name = {*map(_as_typed, paths)}, "/" + _as_typed(photo.rpartition("/")[2])
-    rows = [row for row in results.rows(include_missing=True) if _as_typed(row.photo).endswith(name)]
+    rows = list(results.rows(include_missing=True, where=lambda path: _as_typed(path).endswith(name)))
     meant = [row for row in rows if row.photo in paths] or [row for row in rows if _as_typed(row.photo) in spelled]
     if not meant and files.exists(resolved):  # A path that leads to a file means that file, never a namesake.
         meant = [row for row in rows if files.absolute(row.photo) == resolved]
