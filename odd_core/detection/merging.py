@@ -17,7 +17,7 @@ _ADJOINING = 0.15  # of the smaller outline: two references that overlap this mu
 _INSIDE = 0.6  # of the smaller outline
 _NESTED_SIZE, _NESTED_SCORE = 0.35, 0.99  # a hypothesis this much smaller and this sure may lie on another object
 _DOUBTFUL = 0.95  # below this score, a hypothesis inside another object's is taken for a part of it
-_ODDS_POWER = 0.5  # a view's vote for the box grows with its odds to this power
+_ODDS_POWER = 0.25  # a view's vote for the box grows with its odds to this power
 _SUREST = 0.999  # and stops growing here
 
 
@@ -69,7 +69,9 @@ def _merged(group: Sequence[Hypothesis], points: np.ndarray, views: Views) -> Hy
     if whole and whole[0].score >= DEFAULT_MIN_SCORE:
         members = whole
     scores = np.minimum([hypothesis.score for hypothesis in members], _SUREST)
-    weights = (scores / (1 - scores)) ** _ODDS_POWER * [len(hypothesis.inliers) for hypothesis in members]
+    # Matches that are spread over the whole view give the surest box.
+    cells = np.exp([hypothesis.inspection.guided.coverage if hypothesis.inspection else 0 for hypothesis in members])
+    weights = (scores / (1 - scores)) ** _ODDS_POWER * cells**2
     leader = members[weights.argmax()]
     low, high = (weights @ [hypothesis.bounds for hypothesis in members] / weights.sum()).reshape(2, 2)
     own_low, own_high = np.reshape(leader.bounds, (2, 2))
