@@ -7,14 +7,12 @@ import numpy as np
 from odd_core.detection.candidates import Candidates
 from odd_core.detection.inspection import Inspector
 from odd_core.detection.model import Model
-from odd_core.detection.palette import outline_by_colour
 from odd_core.detection.scene import Scene
 from odd_core.detection.scoring import score
 from odd_core.detection.screening import QuickTerms, screen
-from odd_core.detection.templates import Template
 from odd_core.detection.trace import Hypothesis
 from odd_core.detection.types import DEFAULT_MIN_SCORE, LOOK_ALIKE, SCORE_FLOOR
-from odd_core.detection.verification import PhotometricEvidence, are_flat, outline
+from odd_core.detection.verification import PhotometricEvidence, are_flat, outline, outline_solid
 from odd_core.geometry.homography import project
 from odd_core.geometry.polygons import overlap
 
@@ -38,12 +36,11 @@ def judge(
             if scored[i][1].probability > _CERTAIN:
                 taken.append(i)
     for i, (inspection, (probability, _, _)) in scored.items():
-        view = int(candidates.views[i])
+        corners = views.outlines[candidates.views[i]]
         if flat[i]:
-            outlines[i] = project(inspection.pose, views.outlines[view])
+            outlines[i] = project(inspection.pose, corners)
         elif probability >= SCORE_FLOOR and scene.colours.colourful and inspection.view.colourful:
-            template, corners = Template(*(field[view] for field in model.templates)), views.outlines[view]
-            outlines[i] = outline_by_colour(scene.colours, template, inspection.pose, candidates.supports[i], corners)
+            outlines[i] = outline_solid(scene, model.templates, candidates, i, inspection.pose, corners)
 
     fields = objects, candidates.views.tolist(), outlines
     hypotheses = list(map(Hypothesis, *fields, [0.0] * len(outlines), candidates.inliers()))

@@ -10,7 +10,7 @@ import numpy as np
 
 from odd_core.detection.templates import COLOUR, Template, view_from_grid, warp_colours
 from odd_core.features.colour import Colours
-from odd_core.geometry.homography import compose, project, scaling, similarity_at
+from odd_core.geometry.homography import compose, scaling, similarity_at
 from odd_core.kernels import kernel
 
 _SHADES, _HUES = 4, 12  # bins of brightness, and along each chroma
@@ -22,9 +22,6 @@ _SHIFT_PENALTY = np.float32(0.6 / 16**2)  # the cost of moving, for each squared
 # The inside counts a little as surroundings. Else anything would stand out that fills the photo, and so has none.
 _INSIDE_SHARE = 0.03
 _RARE = np.float32(1e-3)
-_ZOOMS = 2 ** np.linspace(-0.5, 0.5, 5)
-_SIZE_BONUS = 0.4  # a power of the zoom: any part of the object has as much contrast as the whole
-_ZOOM_PENALTY, _TEMPERATURE = 0.5, 0.08
 
 
 @kernel
@@ -41,17 +38,6 @@ def histogram(colours: np.ndarray, weights: np.ndarray) -> np.ndarray:
         for i in range(len(lower)):
             onto[i] += _SMOOTHING * (lower[i] - upper[i])
     return counts / (counts.sum() + np.float32(1e-6))
-
-
-def outline_by_colour(
-    colours: Colours, template: Template, photo_from_view: np.ndarray, support: np.ndarray, corners: np.ndarray
-) -> np.ndarray:
-    """A view's `corners` in the photo: a mean of placements at several sizes, since few matches misjudge the size."""
-    x, y, _ = support
-    poses = (photo_from_view @ [[zoom, 0, x - zoom * x], [0, zoom, y - zoom * y], [0, 0, 1]] for zoom in _ZOOMS)
-    placements, contrasts = zip(*(place_by_colour(colours, template, pose, support) for pose in poses), strict=True)
-    merits = np.array(contrasts) * _ZOOMS**_SIZE_BONUS - _ZOOM_PENALTY * np.log(_ZOOMS) ** 2
-    return np.average([project(each, corners) for each in placements], axis=0, weights=np.exp(merits / _TEMPERATURE))
 
 
 @kernel

@@ -12,7 +12,7 @@ from odd_core.detection.scene import Scene
 from odd_core.detection.templates import COLOUR, FINE, Template, template_of, warp_colours
 from odd_core.features.colour import Colours
 from odd_core.features.pyramid import Pyramid
-from odd_core.geometry.homography import transfer
+from odd_core.geometry.homography import project, transfer
 from odd_core.kernels import kernel
 
 _FIRM = 25  # a pose that rests on matches in this many places needs no refining
@@ -21,6 +21,9 @@ _NOISE = np.float32(0.12)  # squared gradients of a standardised picture below t
 _BLANK = 3.0  # a cell with less gradient energy than this agrees with nothing
 _EVEN = 0.0005  # likewise for the variance of chroma
 _DULL = 0.02  # and for its square
+_ZOOMS = 2 ** np.linspace(-0.5, 0.5, 5)
+_SIZE_BONUS = 0.4  # a power of the zoom: any part of an object has as much contrast as the whole
+_ZOOM_PENALTY, _TEMPERATURE = 0.5, 0.08
 
 
 class PhotometricEvidence(NamedTuple):
@@ -88,6 +91,19 @@ def outline(candidates: Candidates, seen: PhotometricEvidence, view_outlines: np
     """float64 (n, corners, 2): each candidate's outline in the photo. A solid is placed by its colours."""
     poses = np.where(are_flat(candidates, seen)[:, None, None], seen.poses, seen.placements)
     return _project_each(poses, view_outlines[candidates.views])
+
+
+def outline_solid(
+    scene: Scene, templates: Template, candidates: Candidates, number: int, pose: np.ndarray, corners: np.ndarray
+) -> np.ndarray:
+    """The `corners` of one candidate's view: a mean of placements at several sizes, which few matches misjudge."""
+    (x, y, _), repeated = candidates.supports[number], [number] * len(_ZOOMS)
+    poses = pose @ [[[zoom, 0, x - zoom * x], [0, zoom, y - zoom * y], [0, 0, 1]] for zoom in _ZOOMS]
+    zoomed = candidates._replace(views=candidates.views[repeated], poses=poses, supports=candidates.supports[repeated])
+    seen = verify(scene, templates, zoomed)
+    merits = seen.contrast * _ZOOMS**_SIZE_BONUS - _ZOOM_PENALTY * np.log(_ZOOMS) ** 2
+    outlines = [project(placement, corners) for placement in seen.placements]
+    return np.average(outlines, axis=0, weights=np.exp(merits / _TEMPERATURE))
 
 
 @kernel
