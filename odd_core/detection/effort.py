@@ -33,15 +33,15 @@ _THOROUGH = Budget(
 )
 BUDGETS = {
     Effort.FAST: Budget(
-        side=560, largest_side=640, enlargement=1, features=900, probes=3, lowest_peak=2.5, candidates=12
+        side=560, largest_side=640, enlargement=1, features=900, probes=3, lowest_peak=3, candidates=12
     ),
     Effort.NORMAL: Budget(
         side=800,
         largest_side=1024,
         enlargement=1.5,
         features=2200,
-        probes=6,
-        lowest_peak=1.5,
+        probes=5,
+        lowest_peak=2,
         candidates=30,
         when_crowded=_THOROUGH,
     ),

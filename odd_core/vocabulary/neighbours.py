@@ -68,7 +68,7 @@ class NeighbourIndex:
 
     def within(self, codes: np.ndarray, words: np.ndarray, radii: np.ndarray, most: int) -> Neighbours:
         """For each code, up to `most` that lie within its radius, in the leaves that its row of `words` names."""
-        by_word = words.ravel().argsort().astype(np.int32)
+        by_word = np.argsort(words.ravel().astype(np.uint16), kind="stable").astype(np.int32)  # a quick radix sort
         bounds = np.square(radii).astype(np.int32)
         return _within(self.blocks, self.starts, self.members, codes.astype(np.int16), words, by_word, bounds, most)
 
