@@ -18,10 +18,11 @@ from odd_core.errors import BrokenPhotoError, OddError
 from odd_core.imaging.decode import Picture
 from odd_core.imaging.sources import PictureSource
 from odd_core.io import files
+from odd_core.io.failures import describe_failure
 from odd_core.io.filesystem import MissingFileError
 from odd_core.learning import learn_from_results
 from odd_core.machine import cores
-from odd_core.storage.references import ReferenceFile, Skipped, cause_of, check_reference_count, find_references
+from odd_core.storage.references import ReferenceFile, Skipped, check_reference_count, find_references
 
 ASPECT_TOLERANCE = 0.02  # between a scene and the size in its labels; more than rounding explains
 
@@ -86,7 +87,7 @@ def describe_file(file: ReferenceFile) -> list[DescribedReference | Skipped]:
         picture = read_reference(files.read(file.path), any(reference.box for reference in file.references))
         scale = _scale_of_boxes(picture, file.drawn_on) if file.drawn_on else 1.0
     except (MissingFileError, BrokenPhotoError) as error:
-        return [Skipped(reference.name, cause_of(error, file.path)) for reference in file.references]
+        return [Skipped(reference.name, describe_failure(error, file.path)) for reference in file.references]
     return [_describe_or_skip(_scaled(reference, scale), picture) for reference in file.references]
 
 

@@ -13,8 +13,9 @@ from odd_core.detection.types import MARKED, Effort, Reference
 from odd_core.errors import OddError
 from odd_core.imaging.decode import Picture
 from odd_core.io import files
+from odd_core.io.failures import describe_failure
 from odd_core.io.filesystem import StorageError
-from odd_core.storage.references import Skipped, cause_of
+from odd_core.storage.references import Skipped
 from odd_core.storage.results.close_ups import read_examined, side_to_decode
 from odd_core.storage.results.corrected import digest
 from odd_core.storage.results.marked_finds import MarkedFind, marked_finds
@@ -44,7 +45,7 @@ def learn_object(references: Sequence[DescribedReference], finds: Iterable[Marke
             raise
         except OddError as error:
             photo = marked.rows[0].photo
-            skipped.add(Skipped(files.printable(photo), cause_of(error, photo)))
+            skipped.add(Skipped(files.printable(photo), describe_failure(error, photo)))
     return [*skipped, *([learn(references, examples)] if examples else [])]
 
 

@@ -38,7 +38,7 @@ class DetectSettings:
     @property
     def versioned_method(self) -> str:
         """As rows record it. Raise the version when findings change, so that stored rows become stale."""
-        return f"{self.method} 2" if self.method == Method.GRAPH else str(self.method)
+        return f"{self.method} 3" if self.method == Method.GRAPH else str(self.method)
 
 
 def without_version(versioned_method: str) -> str:

@@ -15,6 +15,7 @@ from odd_core.duplicates.provenance import Header, read_header
 from odd_core.errors import OddError
 from odd_core.imaging.decode import Picture, decode, from_image, open_image
 from odd_core.io import files
+from odd_core.io.failures import describe_failure
 from odd_core.retrieval.indexing.collection import IndexedFile
 from odd_core.storage.tagging.names import sidecars_of
 
@@ -122,7 +123,7 @@ def _is_intact(path: str, file: IndexedFile, by_content: bool) -> bool:
 
 
 def _leave_out(path: str, error: Exception) -> None:
-    left_out.warning("%s: %s", path, str(error).removeprefix(f"{path}: "))
+    left_out.warning("%s: %s", path, describe_failure(error, path))
 
 
 def _has_sidecar(path: str) -> bool:

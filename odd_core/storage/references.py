@@ -81,10 +81,6 @@ def _list(path: str, exclude: Sequence[str]) -> dict[str, FileInfo]:
     return {files.printable(name): listed[name] for name in sorted(listed)}
 
 
-def cause_of(error: OddError, path: str) -> str:
-    return str(error).removeprefix(f"{path}: ")
-
-
 def _looks_like_reference(name: str) -> bool:
     return suffix(name) in PICTURE_SUFFIXES
 

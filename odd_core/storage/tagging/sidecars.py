@@ -10,6 +10,7 @@ from odd_core.formats.xmp.packet import BrokenXmpError
 from odd_core.formats.xmp.sidecar import PhotoTags, Sidecar
 from odd_core.imaging.kinds import is_video
 from odd_core.io import files
+from odd_core.io.failures import describe_failure
 from odd_core.io.filesystem import MissingFileError, StorageError
 from odd_core.storage.tagging.changes import Action, Change
 from odd_core.storage.tagging.names import both_names, spellings
@@ -57,7 +58,7 @@ def save(path: str, sidecar: Sidecar, before: set[str], existed: bool, dry_run: 
 
 def left_alone(path: str, error: OddError) -> Change:
     has_failed = isinstance(error, StorageError) and not isinstance(error, MissingFileError)
-    return Change(path, Action.FAILED if has_failed else Action.SKIPPED, cause=str(error).removeprefix(f"{path}: "))
+    return Change(path, Action.FAILED if has_failed else Action.SKIPPED, cause=describe_failure(error, path))
 
 
 def hidden_by(path: str, photo: str) -> Embedded:
