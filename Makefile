@@ -43,6 +43,7 @@ lint: .venv/dev-installed
 APT_PACKAGES := $(strip \
 	$(if $(shell command -v exiftool),,libimage-exiftool-perl) \
 	$(if $(shell command -v chromium),,chromium fonts-dejavu-core) \
+	$(if $(shell command -v jq),,jq) \
 	$(if $(shell PATH=$$PATH:/usr/sbin command -v ip),,iproute2))
 tools:
 ifneq ($(APT_PACKAGES),)

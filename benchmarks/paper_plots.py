@@ -90,7 +90,7 @@ def _viewpoint(measured: Measurements) -> Figure:
 
 
 def best_f(curve: Curve) -> float:
-    return curve.at(curve.best_threshold() or 1).f()
+    return curve.at(curve.best_threshold() or 0).f()
 
 
 def _counted(curves: Mapping[int, Curve]) -> dict[str, Curve]:
