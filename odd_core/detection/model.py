@@ -63,6 +63,9 @@ class ReferenceViews:
     def preview(self, name: str) -> bytes:
         return self.catalogue.preview(name)
 
+    def template(self, view: int) -> Template:
+        return Template(*(field[view] for field in self.templates))
+
     def picture_of(self, view: int) -> np.ndarray:
         """The part of its reference's preview that a view shows."""
         preview = np.frombuffer(self.preview(self.references[self.views.references[view]].name), np.uint8)
@@ -131,7 +134,7 @@ class Model(ReferenceViews):
         return build_library(self.views, self.picture_of, self._varies_in_colour)
 
     def _appearance(self, view: int) -> Appearance:
-        template = Template(*(field[view] for field in self.templates))
+        template = self.template(view)
         own = np.arange(*np.searchsorted(self.nodes.views, np.array([view, view + 1], np.int32)))
         rgb, mask = at_working_size(self.picture_of(view), template)
         artwork, negative = self.views.artwork[view], self.views.negative[view]

@@ -24,7 +24,7 @@ class Cutout(NamedTuple):
 
     @classmethod
     def of_view(cls, model: ReferenceViews, view: int) -> Self:
-        return cls._tight(model.picture_of(view), Template(*(field[view] for field in model.templates)))
+        return cls._tight(model.picture_of(view), model.template(view))
 
     @classmethod
     def of_reference(cls, described: DescribedReference, view: View) -> Self:

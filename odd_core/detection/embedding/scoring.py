@@ -12,6 +12,7 @@ from odd_core.detection.embedding import colours
 from odd_core.detection.embedding.cutouts import PLAIN
 from odd_core.detection.embedding.exemplars import COLOUR_GRID, GRID, Embedding, Exemplars
 from odd_core.detection.embedding.proposals import Salience
+from odd_core.detection.scoring import answer
 
 _COLOUR_COST = 0.5  # of a unit of distance between two patches' colours, in similarity
 _FOCUS = 8  # how sharply a region's histogram favours the patches that resemble the object
@@ -109,4 +110,4 @@ def rescored(local_score: float, salience: Salience) -> float:
 
 
 def score(terms: Terms, doubted: float, weights: Terms = WEIGHTS) -> float:
-    return (1 - _MOST_DOUBT * doubted) / (1 + math.exp(-np.dot(terms, weights)))
+    return (1 - _MOST_DOUBT * doubted) * answer(terms, weights)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from odd_core.detection.scoring import answer
 from odd_core.detection.shapes.drawings import Drawing, beside, sample
 from odd_core.detection.shapes.fitting import Fit, gradients_at
 from odd_core.detection.shapes.proposals import Proposal
@@ -80,4 +81,4 @@ def evidence_of(
 
 
 def probability(evidence: tuple[Presence, Agreement, Isolation]) -> float:
-    return math.prod(1 / (1 + math.exp(-np.dot(*question))) for question in zip(evidence, WEIGHTS, strict=True))
+    return math.prod(map(answer, evidence, WEIGHTS))
