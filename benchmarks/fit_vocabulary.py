@@ -56,7 +56,8 @@ def fit_chance() -> None:
     for words in (64, 256, 1024, 2048):
         tree, stored = VocabularyTree.fit(projection.apply(generic), words), codes[: LEAF_SIZE * words]
         index = NeighbourIndex.build(tree, tree.lookup(stored)[:, 0], [stored])
-        terms.append(chance_terms(queries, tree.nearest(queries, PROBES)[1], tree.words))
+        to_words = tree.nearest(queries, PROBES)[1][:, 0]
+        terms.append([chance_terms(*each, tree.words) for each in zip(queries, to_words, strict=True)])
         distances.append(index.search(queries, RANK, PROBES)[1][:, -1])
     x, y = np.concatenate(terms), np.concatenate(distances)
     x, y = x[np.isfinite(y)], np.log(y[np.isfinite(y)])

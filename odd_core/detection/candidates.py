@@ -1,7 +1,6 @@
 """From the accumulator's peaks to poses, each with the evidence that its matches give."""
 
 import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -31,12 +30,9 @@ class Candidates(NamedTuple):
     backdrop: np.ndarray  # the share of the weight that lies beside the foreground of an uncropped reference
     owners: np.ndarray  # int32 (matches,): the candidate that each match agrees with, or -1
 
-    def inliers(self) -> list[np.ndarray]:
-        """The indices of each candidate's matches."""
-        owned = np.flatnonzero(self.owners >= 0)
-        owners = self.owners[owned]
-        owned, ends = owned[owners.argsort(kind="stable")], np.bincount(owners).cumsum().tolist()
-        return [owned[start:end] for start, end in pairwise([0, *ends])]
+    def inliers(self, number: int) -> np.ndarray:
+        """The indices of one candidate's matches."""
+        return (self.owners == number).nonzero()[0]
 
 
 @kernel
@@ -58,12 +54,13 @@ def fit_candidates(
     owners, n = np.full(len(matches.weights), -1, np.int32), 0
     waiting, untried, present = list(seeds[::-1]), votes.weights.copy(), np.zeros(len(sizes), np.bool_)
     weak, all_weak = np.zeros(len(sizes), np.int32), 0
+    starts = _starts(matches.views, len(sizes))
     while waiting and all_weak < _BUDGETS * budget and n < MOST_CANDIDATES:
         seed = waiting.pop()
         view = matches.views[seed]
         if owners[seed] >= 0 or weak[objects[view]] == budget:
             continue
-        first, end = np.searchsorted(matches.views, view), np.searchsorted(matches.views, view, "right")
+        first, end = starts[view], starts[view + 1]
         size = math.sqrt(np.float64(sizes[view, 0] * sizes[view, 1]))
         pose, agreeing = grow_pose(matches, seed, first, end, size)
         weight, count = distinct_weight(matches, agreeing)
@@ -71,11 +68,12 @@ def fit_candidates(
         weak[objects[view]] += not strong
         all_weak += not strong
         present[view] |= strong
-        untried[agreeing] = 0
+        for i in agreeing:
+            untried[i] = 0
         if present[view]:  # copies side by side share a peak, so go on with the heaviest vote for another centre
-            _spend_votes_near(votes, seed, first, untried[first:end])
-            if untried[first:end].max() >= _HEAVY_VOTE:
-                waiting.append(first + untried[first:end].argmax())
+            heaviest = _spend_votes_near(votes, seed, first, end, untried)
+            if untried[heaviest] >= _HEAVY_VOTE:
+                waiting.append(heaviest)
 
         inliers = agreeing[owners[agreeing] < 0]
         if 2 * len(inliers) <= len(agreeing):
@@ -87,19 +85,39 @@ def fit_candidates(
             supports[n, 0], supports[n, 1], supports[n, 2] = x, y, max(radius, _SMALLEST_SUPPORT * size)
             if len(inliers) < len(agreeing):
                 weight, count = distinct_weight(matches, inliers)
-            own = matches.weights[inliers]
-            weights[n], places[n] = weight, count
-            backdrop[n] = (own * on_backdrop[matches.sources[inliers]]).sum() / own.sum()
+            weights[n], places[n], backdrop[n] = weight, count, _share_on(on_backdrop, matches, inliers)
             n += 1
     return Candidates(views[:n], poses[:n], supports[:n], weights[:n], places[:n], backdrop[:n], owners)
 
 
 @kernel
-def _spend_votes_near(votes: Votes, seed: int, first: int, untried: np.ndarray) -> None:
-    x, y, size = votes.places[seed]
-    for k in range(len(untried)):
-        dx, dy = votes.places[first + k, 0] - x, votes.places[first + k, 1] - y
-        untried[k] *= dx * dx + dy * dy > (_APART * size) ** 2
+def _starts(views: np.ndarray, count: int) -> np.ndarray:
+    """Where the matches of each of `count` views begin, and where the last ones end."""
+    starts, at = np.empty(count + 1, np.intp), 0
+    for view in range(count + 1):
+        while at < len(views) and views[at] < view:
+            at += 1
+        starts[view] = at
+    return starts
+
+
+@kernel
+def _spend_votes_near(votes: Votes, seed: int, first: int, end: int, untried: np.ndarray) -> int:
+    """Returns the heaviest vote that is left, from `first` to `end`."""
+    (x, y, size), heaviest = votes.places[seed], first
+    for i in range(first, end):
+        dx, dy = votes.places[i, 0] - x, votes.places[i, 1] - y
+        untried[i] *= dx * dx + dy * dy > (_APART * size) ** 2
+        heaviest = i if untried[i] > untried[heaviest] else heaviest
+    return heaviest
+
+
+@kernel
+def _share_on(marked_nodes: np.ndarray, matches: Matches, inliers: np.ndarray) -> float:
+    marked = total = 0.0
+    for i in inliers:
+        marked, total = marked + matches.weights[i] * marked_nodes[matches.sources[i]], total + matches.weights[i]
+    return marked / total
 
 
 @kernel

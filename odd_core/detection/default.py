@@ -4,35 +4,26 @@ from functools import partial
 
 import numpy as np
 
-from odd_core.detection.candidates import fit_candidates
 from odd_core.detection.effort import Budget
-from odd_core.detection.hough import cast_votes, find_peaks
+from odd_core.detection.hypothesising import hypothesise
 from odd_core.detection.judging import judge
 from odd_core.detection.learning.rescoring import rescore
 from odd_core.detection.matching import match_features
 from odd_core.detection.merging import merge_views
 from odd_core.detection.model import Model
 from odd_core.detection.scene import Scene
-from odd_core.detection.screening import are_promising
 from odd_core.detection.shapes.search import find_by_shape
 from odd_core.detection.trace import Trace
-from odd_core.detection.verification import refine, verify
-from odd_core.geometry.graph import edges, vote_weights
+from odd_core.geometry.graph import edges
 
 
 def find_objects(model: Model, scene: Scene, budget: Budget, ignored: np.ndarray | None = None) -> Trace:
     """`ignored` marks views to treat as if the model did not have them."""
-    views, sizes = model.views, model.templates.size
     codes = model.projection.apply(scene.features.descriptors)
     matches = match_features(model, scene.features, codes, budget.probes, ignored)
-    votes = cast_votes(matches, vote_weights(matches), sizes)
-    peaks = find_peaks(votes, matches.views)
-    seeds = peaks.seeds[peaks.heights >= budget.lowest_peak]
-    poses = fit_candidates(matches, votes, seeds, sizes, views.objects, model.nodes.on_backdrop, budget.candidates)
-    seen = verify(scene, model.templates, poses)
-    seen = refine(scene, model.templates, poses, seen, are_promising(poses, seen, views, sizes))
-    candidates = judge(model, scene, codes, poses, seen)
+    votes, poses, screening = hypothesise(model, scene, matches, budget)
+    candidates, screened_out = judge(model, scene, codes, poses, screening)
     candidates += find_by_shape(model, scene, budget, candidates, ignored)
     candidates = rescore(model, candidates, partial(find_objects, scene=scene, budget=budget))
-    hypotheses = merge_views(candidates, matches.target_points, views)
-    return Trace(scene.size, hypotheses, candidates, matches, partial(edges, matches), votes)
+    hypotheses = merge_views(candidates, matches.target_points, model.views)
+    return Trace(scene.size, hypotheses, candidates, matches, partial(edges, matches), votes, screened_out)

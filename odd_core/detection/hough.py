@@ -7,6 +7,7 @@ import numpy as np
 
 from odd_core.geometry.matches import SOURCE_X, SOURCE_Y, TARGET_X, TARGET_Y, XX, XY, YX, YY, Matches
 from odd_core.kernels import kernel
+from odd_core.kernels.sorting import descending
 
 _BIN = 0.4  # in position, as a share of the object's size; in size a bin is an octave
 _HASH = np.uint64(0x9E3779B97F4A7C15)
@@ -69,7 +70,7 @@ def find_peaks(votes: Votes, groups: np.ndarray) -> Peaks:
         for slot in bins[k]:
             best[i] = slot if heights[slot] > heights[best[i]] else best[i]
     seeds = voters[heaviest[best[voters]] == voters]
-    seeds = seeds[np.argsort(-heights[best[seeds]], kind="mergesort")]
+    seeds = seeds[descending(heights[best[seeds]])]
     rank, peak_of = np.full(len(keys), -1, np.int32), np.full(len(votes.weights), -1, np.int32)
     for number, seed in enumerate(seeds):
         rank[best[seed]] = number

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from odd_core.detection.model import Model
+from odd_core.detection.regression import weighted_sum
 from odd_core.features.extract import Features
-from odd_core.geometry.matches import Matches, pair_up
+from odd_core.geometry.matches import Matches, Regions, pair_regions
 from odd_core.kernels import kernel
-from odd_core.vocabulary.neighbours import Neighbours
+from odd_core.vocabulary.neighbours import Leaves, Neighbours, within
 
 
 class ChanceTerms(NamedTuple):
@@ -34,34 +35,47 @@ _STEEPNESS = 4.0  # a node a quarter nearer than chance has full weight
 _LEAST_WEIGHT = 0.12
 _MOST_NODES, _MOST_IN_A_VIEW = 64, 2  # for one feature. One that has more nodes gets a ratio test against the last.
 _BURST_SLOTS = 1 << 20  # the table of bursts is hashed, so that its size is not a large model's
-_TERMS = len(ChanceTerms._fields)
 
 
 def match_features(
     model: Model, features: Features, codes: np.ndarray, probes: int, ignored: np.ndarray | None = None
 ) -> Matches:
     """`ignored` marks views to treat as if the model did not have them."""
-    tree = model.index.tree
-    words, to_words = tree.nearest(codes, probes)
-    chance = np.exp(chance_terms(codes, to_words, tree.words) @ np.array(CHANCE, np.float32))
-    near = model.index.within(codes, words, chance * (1 - _LEAST_WEIGHT / _STEEPNESS), _MOST_NODES)
+    words, to_words = model.index.tree.nearest(codes, probes)
     # A picture whose backdrop is shared was not cropped, so only the foreground cut from it is the object.
     unused = model.views.shares_backdrop | (False if ignored is None else ignored)
-    return pair_up(model.nodes, features, *_weigh(near, chance, model.nodes.views, unused))
+    nodes, regions = Regions(model.nodes.points, model.nodes.frames), Regions(features.points, features.frames)
+    return _match(model.index.leaves, nodes, model.nodes.views, unused, regions, codes, words, to_words)
 
 
 @kernel
-def chance_terms(codes: np.ndarray, to_words: np.ndarray, words: int) -> np.ndarray:
-    """float32 (n, len(ChanceTerms)). `to_words` is each code's distances to its nearest words."""
-    terms = np.empty((len(codes), _TERMS), np.float32)
+def _match(
+    leaves: Leaves,
+    nodes: Regions,
+    view_of: np.ndarray,
+    unused: np.ndarray,
+    regions: Regions,
+    codes: np.ndarray,
+    words: np.ndarray,
+    to_words: np.ndarray,
+) -> Matches:
+    chance, radii = np.empty(len(codes), np.float32), np.empty(len(codes), np.float32)
     for i in range(len(codes)):
-        energy = np.float32(0)
-        for dimension in range(_STRONGEST):
-            energy += np.float32(codes[i, dimension]) ** 2
-        plainness, nearest = math.sqrt(energy) / 100, math.log(to_words[i, 0] + 1)
-        for term, value in enumerate(ChanceTerms(1.0, math.log(words), nearest, plainness, plainness**2)):
-            terms[i, term] = value
-    return terms
+        chance[i] = math.exp(weighted_sum(chance_terms(codes[i], to_words[i, 0], len(leaves.starts) - 1), CHANCE))
+        radii[i] = chance[i] * (1 - _LEAST_WEIGHT / _STEEPNESS)
+    near = within(leaves, codes, words, radii, _MOST_NODES)
+    sources, targets, weights, views = _weigh(near, chance, view_of, unused)
+    return pair_regions(nodes, regions, sources, targets, weights, views)
+
+
+@kernel
+def chance_terms(code: np.ndarray, to_word: float, words: int) -> ChanceTerms:
+    """`to_word` is the code's distance to its nearest word."""
+    energy = np.float32(0)
+    for dimension in range(_STRONGEST):
+        energy += np.float32(code[dimension]) ** 2
+    plainness = math.sqrt(energy) / 100
+    return ChanceTerms(1.0, math.log(words), math.log(to_word + 1), plainness, plainness**2)
 
 
 @kernel
@@ -69,23 +83,24 @@ def _weigh(
     near: Neighbours, chance: np.ndarray, view_of: np.ndarray, unused: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The nodes, features, weights and views of the matches that are worth keeping."""
-    weights, bursts = np.empty(len(near.members), np.float32), np.zeros(min(len(view_of), _BURST_SLOTS), np.float32)
+    nodes, targets, views = near.members, np.empty_like(near.members), np.empty_like(near.members)
+    weights, bursts = np.empty_like(near.distances), np.zeros(min(len(view_of), _BURST_SLOTS), np.float32)
     for target in range(len(chance)):
-        first, end = near.starts[target], near.starts[target + 1]
+        first, end = np.uint32(near.starts[target]), np.uint32(near.starts[target + 1])
         farthest = near.distances[end - 1] + 1e-3 if end - first == _MOST_NODES else chance[target]
         for i in range(first, end):
-            weights[i] = min(_STEEPNESS * (1 - near.distances[i] / farthest), 1)
-            bursts[near.members[i] % _BURST_SLOTS] += weights[i]
+            weights[i], targets[i] = min(_STEEPNESS * (1 - near.distances[i] / farthest), 1), target
+    for i in range(len(nodes)):
+        views[i] = view_of[np.uint32(nodes[i])]
+        bursts[nodes[i] & (_BURST_SLOTS - 1)] += weights[i]
+    for i in range(len(nodes)):
+        # Stripes and print match one node many times, so divide by the root of that sum (Jegou et al., 2009).
+        weights[i] /= math.sqrt(max(bursts[nodes[i] & (_BURST_SLOTS - 1)], np.float32(1)))
 
-    kept, count = np.empty((3, len(weights)), np.int32), 0
-    last_target, repeats = np.full(len(unused), -1, np.int32), np.zeros(len(unused), np.int32)
-    for target in range(len(chance)):
-        for i in range(near.starts[target], near.starts[target + 1]):
-            node = near.members[i]
-            view = view_of[node]
-            repeats[view], last_target[view] = repeats[view] * (last_target[view] == target) + 1, target
-            # Stripes and print match one node many times, so divide by the root of that sum (Jegou et al., 2009).
-            weights[count] = weights[i] / math.sqrt(max(bursts[node % _BURST_SLOTS], np.float32(1)))
-            kept[0, count], kept[1, count], kept[2, count] = node, target, view
-            count += (weights[count] >= _LEAST_WEIGHT) & (repeats[view] <= _MOST_IN_A_VIEW) & ~unused[view]
-    return kept[0, :count], kept[1, :count], weights[:count], kept[2, :count]
+    last_target, repeats, count = np.full(len(unused), -1, np.int32), np.zeros(len(unused), np.int32), np.uintp(0)
+    for i in range(len(nodes)):
+        view, target, weight = np.uint32(views[i]), targets[i], weights[i]
+        repeats[view], last_target[view] = repeats[view] * (last_target[view] == target) + 1, target
+        nodes[count], targets[count], weights[count], views[count] = nodes[i], target, weight, view
+        count += np.uintp((weight >= _LEAST_WEIGHT) & (repeats[view] <= _MOST_IN_A_VIEW) & ~unused[view])
+    return nodes[:count], targets[:count], weights[:count], views[:count]

@@ -121,7 +121,7 @@ def _step(
     for row in range(6):
         normal[row, row] += damping
     solve(normal)
-    step = np.eye(3)
+    step = scaling(1.0, 1.0, 0.0, 0.0)
     for unknown in range(6):
         step[unknown // 3, unknown % 3] += normal[unknown, 6]
     return step

@@ -142,9 +142,9 @@ class Score(NamedTuple):
     terms: Terms
 
 
-def score(inspection: Inspection, quick: QuickTerms, support: float) -> Score:
-    """`support` is the log odds that the object's other references give for the same place."""
-    terms = _terms(inspection, quick, min(support, _MOST_SUPPORT))
+def score(inspection: Inspection, quick: QuickTerms, logit: float, support: float) -> Score:
+    """`logit` is screening's. `support` is the log odds that the object's other references give for the same place."""
+    terms = _terms(inspection, quick, logit, min(support, _MOST_SUPPORT))
     presence, *others = (answer(own, weights) for own, weights in zip(terms, WEIGHTS, strict=True))
     probability = presence * math.prod(others) * (1 - _GREY_VARIANT * inspection.colours_unseen)
     return Score(probability, presence >= _SHARED_DESIGN and inspection.guided.matches >= _SHARED_MATCHES, terms)
@@ -154,7 +154,7 @@ def answer(terms: Sequence[float], weights: Sequence[float]) -> float:
     return math.exp(-np.logaddexp(0, -np.dot(terms, weights)))
 
 
-def _terms(inspection: Inspection, quick: QuickTerms, support: float) -> Terms:
+def _terms(inspection: Inspection, quick: QuickTerms, logit: float, support: float) -> Terms:
     guided, printed, colours, view = inspection.guided, inspection.print, inspection.colours, inspection.view
     # A difference says little where the alignment is doubtful, as on a solid seen from another side.
     matches, own_colours = min(max(guided.matches, 0), _MOST_MATCHES), float(not view.any_colour)
@@ -189,7 +189,7 @@ def _terms(inspection: Inspection, quick: QuickTerms, support: float) -> Terms:
         missing_colours=colours.missing_on_face * matches,
         recoloured=colours.changed_on_print * printed.exact_agreement * own_colours,
         uncropped=view.uncropped,
-        screening=min(quick.logit, _SUREST_SCREENING),
+        screening=min(logit, _SUREST_SCREENING),
         colour_variant=max(colours.changed - _SHADED, 0) * printed.exact_agreement * own_colours * quick.artwork,
     )
     completeness = Completeness(

@@ -1,14 +1,22 @@
 """Screening: a logistic regression on the quick evidence picks the few candidates that are worth inspecting."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from odd_core.detection.candidates import Candidates
 from odd_core.detection.model import Views
-from odd_core.detection.verification import PhotometricEvidence
+from odd_core.detection.outlines import add_outline
+from odd_core.detection.refinement import refine_pose
+from odd_core.detection.regression import weighted_sum
+from odd_core.detection.templates import Template, template_of
+from odd_core.detection.verification import PhotometricEvidence, verify
+from odd_core.features.colour import Colours
+from odd_core.features.pyramid import Pyramid
 from odd_core.geometry.homography import stretches, transfer
 from odd_core.kernels import kernel
+from odd_core.kernels.sorting import descending
 
 
 class QuickTerms(NamedTuple):
@@ -31,10 +39,6 @@ class QuickTerms(NamedTuple):
     artwork: float
     artwork_edges: float
 
-    @property
-    def logit(self) -> float:
-        return float(np.dot(self, WEIGHTS))
-
 
 # Fitted on the labelled sets. The cut is generous, and benchmarks/fit_score.py says how many true copies pass it.
 WEIGHTS = QuickTerms(
@@ -54,81 +58,110 @@ WEIGHTS = QuickTerms(
 )
 _LEAST_LOGIT = -3.0
 _LEAST_UNREFINED_LOGIT = -8.0  # refining a pose seldom gains more than the difference
+_FIRM = 25  # a pose that rests on matches in this many places needs no refining
+_FLAT_EDGES, _FLAT_PLACES = 0.55, 70  # with edges that agree this well, or matches in this many places, a pose holds
 _LEAST_SUPPORT = 3e-4
 _SAME_PLACE = 0.25  # of two boxes together
 _VIEWS_A_PLACE, _CANDIDATES_A_PLACE = 3, 10  # of one object, and of all
 _TERMS = len(QuickTerms._fields)
 
 
-class Shortlist(NamedTuple):
-    evidence: np.ndarray  # float64 (candidates, len(QuickTerms))
-    chosen: np.ndarray  # int (n,): candidates, the likeliest first
-    support: np.ndarray  # float64 (n,): the log odds that the object's other references give for the same place
+class Screening(NamedTuple):
+    """Every field but the last has an entry a candidate."""
 
-
-def are_promising(candidates: Candidates, seen: PhotometricEvidence, views: Views, sizes: np.ndarray) -> np.ndarray:
-    """Which candidates could pass once their poses are refined."""
-    return _quick_evidence(candidates, seen, sizes, views.artwork) @ np.array(WEIGHTS) >= _LEAST_UNREFINED_LOGIT
-
-
-def screen(
-    candidates: Candidates, seen: PhotometricEvidence, outlines: np.ndarray, views: Views, sizes: np.ndarray
-) -> Shortlist:
-    evidence = _quick_evidence(candidates, seen, sizes, views.artwork)
-    owners = views.objects[candidates.views], views.references[candidates.views]
-    logits = (evidence * WEIGHTS).sum(axis=1)
-    ranked = np.argsort(-logits, kind="stable")[: np.count_nonzero(logits >= _LEAST_LOGIT)]
-    taken, support = _shortlist(ranked, np.exp(logits), outlines, *owners)
-    chosen = ranked[taken[ranked]]
-    return Shortlist(evidence, chosen, np.log(support[chosen] + _LEAST_SUPPORT))
+    poses: np.ndarray  # float64 (n, 3, 3): photo_from_view, refined
+    outlines: np.ndarray  # float64 (n, corners, 2), in the photo
+    flat: (
+        np.ndarray
+    )  # bool. Where a pose explains little of the picture, the object is taken for a solid that has turned.
+    terms: np.ndarray  # float64 (n, len(QuickTerms))
+    logits: np.ndarray
+    support: np.ndarray  # on the shortlist, the log odds that the object's other references give for the same place
+    shortlist: np.ndarray  # int: the candidates to inspect, the likeliest first
 
 
 @kernel
-def _quick_evidence(
-    candidates: Candidates, seen: PhotometricEvidence, sizes: np.ndarray, artwork: np.ndarray
-) -> np.ndarray:
-    evidence = np.empty((len(candidates.views), _TERMS))
+def screen(pyramid: Pyramid, colours: Colours, views: Views, templates: Template, candidates: Candidates) -> Screening:
+    """Verify each pose. One that is promising, but rests on few matches, is aligned on the pixels first."""
+    count = len(candidates.views)
+    poses, outlines = np.empty((count, 3, 3)), np.zeros((count, views.outlines.shape[1], 2))
+    flat, terms, logits = np.empty(count, np.bool_), np.empty((count, _TERMS)), np.empty(count)
     for i, view in enumerate(candidates.views):
-        _, _, xx, xy, yx, yy = transfer(seen.poses[i], candidates.supports[i, 0], candidates.supports[i, 1])
-        longer, shorter = stretches(xx, xy, yx, yy)
-        flat = 1.0 * artwork[view]
-        terms = QuickTerms(
-            constant=1.0,
-            matches=np.log(candidates.weights[i] + 0.5),
-            backdrop=candidates.backdrop[i] * (1 - seen.edges[i]),
-            size=0.5 * np.log(abs(longer * shorter) * sizes[view, 0] * sizes[view, 1] + 1),
-            upright=(xx + yy) / (longer + shorter + 1e-9),
-            slant=np.log((longer + 1e-9) / (abs(shorter) + 1e-9)),
-            visible=seen.visible[i],
-            corners=np.log1p(seen.corners[i]),
-            pattern=max(seen.pattern[i], 0) ** 2,
-            hue=seen.hue[i],
-            contrast=seen.contrast[i],
-            artwork=flat,
-            artwork_edges=flat * seen.edges[i],
+        template, support = template_of(templates, view), candidates.supports[i]
+        seen = verify(pyramid, colours, template, candidates.poses[i], support)
+        quick = _quick_terms(candidates, i, seen, template, views.artwork[view])
+        if candidates.places[i] < _FIRM and weighted_sum(quick, WEIGHTS) >= _LEAST_UNREFINED_LOGIT:
+            refined = verify(pyramid, colours, template, refine_pose(pyramid, template, seen.pose, support), support)
+            if refined.corners > seen.corners:
+                seen, quick = refined, _quick_terms(candidates, i, refined, template, views.artwork[view])
+        flat[i], logits[i] = (
+            seen.edges > _FLAT_EDGES or candidates.places[i] >= _FLAT_PLACES,
+            weighted_sum(quick, WEIGHTS),
         )
-        for term, value in enumerate(terms):
-            evidence[i, term] = value
-    return evidence
+        add_outline(seen.pose if flat[i] else seen.placement, views.outlines[view], 1.0, outlines[i])
+        for term in range(_TERMS):
+            terms[i, term] = quick[term]
+        for at in range(9):
+            poses[i, at // 3, at % 3] = seen.pose[at // 3, at % 3]
+    support, shortlist = _shortlist(logits, outlines, candidates.views, views)
+    return Screening(poses, outlines, flat, terms, logits, support, shortlist)
+
+
+@kernel
+def _quick_terms(
+    candidates: Candidates, i: int, seen: PhotometricEvidence, template: Template, is_artwork: bool
+) -> QuickTerms:
+    _, _, xx, xy, yx, yy = transfer(seen.pose, candidates.supports[i, 0], candidates.supports[i, 1])
+    longer, shorter = stretches(xx, xy, yx, yy)
+    return QuickTerms(
+        constant=1.0,
+        matches=math.log(candidates.weights[i] + 0.5),
+        backdrop=candidates.backdrop[i] * (1 - seen.edges),
+        size=0.5 * math.log(abs(longer * shorter) * template.size[0] * template.size[1] + 1),
+        upright=(xx + yy) / (longer + shorter + 1e-9),
+        slant=math.log((longer + 1e-9) / (abs(shorter) + 1e-9)),
+        visible=seen.visible,
+        corners=math.log1p(seen.corners),
+        pattern=max(seen.pattern, 0) ** 2,
+        hue=seen.hue,
+        contrast=seen.contrast,
+        artwork=1.0 * is_artwork,
+        artwork_edges=is_artwork * seen.edges,
+    )
 
 
 @kernel
 def _shortlist(
-    ranked: np.ndarray, odds: np.ndarray, outlines: np.ndarray, objects: np.ndarray, references: np.ndarray
+    logits: np.ndarray, outlines: np.ndarray, view_of: np.ndarray, views: Views
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Which candidates are taken, in the order of `ranked`, and the odds that support each."""
-    boxes = [(o[:, 0].min(), o[:, 1].min(), o[:, 0].max(), o[:, 1].max()) for o in outlines]
-    taken, support = np.zeros(len(odds), np.bool_), np.zeros(len(odds))
-    for i in ranked:
-        own = every = 0
-        for j, other in enumerate(boxes):
-            if _overlap(boxes[i], other) > _SAME_PLACE:
+    """Screening's `support` and `shortlist`."""
+    odds, support = np.empty(len(logits), np.float32), np.zeros(len(logits))
+    for i in range(len(logits)):
+        odds[i] = math.exp(logits[i])
+    boxes = [_bounds(outline) for outline in outlines]
+    order, taken, count = descending(odds), np.zeros(len(logits), np.bool_), 0
+    for i in order:
+        if logits[i] < _LEAST_LOGIT:
+            break
+        own, every, others = 0, 0, 0.0
+        for j in range(len(logits)):
+            if _overlap(boxes[i], boxes[j]) > _SAME_PLACE:
                 every += taken[j]
-                if objects[j] == objects[i]:
+                if views.objects[view_of[j]] == views.objects[view_of[i]]:
                     own += taken[j]
-                    support[i] += odds[j] if references[j] != references[i] else 0
-        taken[i] = own < _VIEWS_A_PLACE and every < _CANDIDATES_A_PLACE
-    return taken, support
+                    others += odds[j] if views.references[view_of[j]] != views.references[view_of[i]] else 0
+        taken[i], support[i] = own < _VIEWS_A_PLACE and every < _CANDIDATES_A_PLACE, math.log(others + _LEAST_SUPPORT)
+        order[count], count = i, count + taken[i]
+    return support, order[:count]
+
+
+@kernel
+def _bounds(outline: np.ndarray) -> tuple[float, float, float, float]:
+    left, top = right, bottom = outline[0, 0], outline[0, 1]
+    for corner in range(len(outline)):
+        x, y = outline[corner, 0], outline[corner, 1]
+        left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    return left, top, right, bottom
 
 
 @kernel

@@ -13,7 +13,7 @@ from odd_core.features.patches import sample
 from odd_core.features.pyramid import Pyramid
 from odd_core.geometry.homography import compose, scaling, stretches, transfer
 from odd_core.kernels import kernel
-from odd_core.simd import LANES
+from odd_core.kernels.vectors import LANES
 
 CELLS = 64
 FINE, COARSE, COLOUR = 6, 3, 2  # samples along a cell's side
@@ -29,7 +29,7 @@ class Template(NamedTuple):
     fine: np.ndarray  # uint8 (2, PIXELS): grey, and how surely each pixel is the object
     coarse: np.ndarray  # uint8 (2, CELLS * COARSE**2): likewise
     colours: np.ndarray  # int8 (4, CELLS * COLOUR**2): brightness, two chromas and the mask, times 127
-    palette: np.ndarray  # float16 (palette.BINS,): the object's colours, over all its views
+    palette: np.ndarray  # float32 (palette.BINS,): the object's colours, over all its views
     colourful: np.ndarray  # bool (1,): whether the colours say anything about the object
 
 

@@ -47,3 +47,9 @@ class Trace:
     matches: Matches | None = None
     edges: Callable[[], np.ndarray] | None = None  # gives int (n, 2): the pairs of matches that the graph joins
     votes: Votes | None = None
+    screened_out: Callable[[], list[Hypothesis]] = list  # gives the candidates that were too weak to be scored
+
+    @cached_property
+    def ranked_candidates(self) -> list[Hypothesis]:
+        """Scored or not, the best first."""
+        return sorted([*self.candidates, *self.screened_out()], key=lambda hypothesis: -hypothesis.score)

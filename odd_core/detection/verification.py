@@ -5,114 +5,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from odd_core.detection.candidates import Candidates
 from odd_core.detection.palette import place_by_colour
-from odd_core.detection.refinement import centred_grid, paired_grays, refine_pose
-from odd_core.detection.scene import Scene
-from odd_core.detection.templates import COLOUR, FINE, Template, template_of, warp_colours
+from odd_core.detection.refinement import centred_grid, paired_grays
+from odd_core.detection.templates import COLOUR, FINE, Template, warp_colours
 from odd_core.features.colour import Colours
 from odd_core.features.pyramid import Pyramid
-from odd_core.geometry.homography import project, transfer
 from odd_core.kernels import kernel
 
-_FIRM = 25  # a pose that rests on matches in this many places needs no refining
-_FLAT_EDGES, _FLAT_PLACES = 0.55, 70  # with edges that agree this well, or matches in this many places, a pose holds
 _NOISE = np.float32(0.12)  # squared gradients of a standardised picture below this count for little
 _BLANK = 3.0  # a cell with less gradient energy than this agrees with nothing
 _EVEN = 0.0005  # likewise for the variance of chroma
 _DULL = 0.02  # and for its square
-_ZOOMS = 2 ** np.linspace(-0.5, 0.5, 5)
-_SIZE_BONUS = 0.4  # a power of the zoom: any part of an object has as much contrast as the whole
-_ZOOM_PENALTY, _TEMPERATURE = 0.5, 0.08
 
 
 class PhotometricEvidence(NamedTuple):
-    """One entry a candidate. The colour measures are zero where either picture is black and white."""
+    """The colour measures are zero where either picture is black and white."""
 
-    poses: np.ndarray  # float64 (n, 3, 3): photo_from_view, refined
-    placements: np.ndarray  # the same, or one undistorted and moved to where the object's colours are
-    corners: np.ndarray  # cells whose gradients agree in both directions: a straight edge agrees with any other
-    edges: np.ndarray  # the correlation of all gradients
-    visible: np.ndarray  # the share of the object that lies inside the photo
-    pattern: np.ndarray  # the correlation of chroma, near the matches
-    hue: np.ndarray  # how far both show the same strong colours in the same places
-    contrast: np.ndarray  # how much the object's colours stand out from the surroundings
-
-
-def verify(scene: Scene, templates: Template, candidates: Candidates) -> PhotometricEvidence:
-    """The evidence for each pose as the matches give it."""
-    count = len(candidates.views)
-    seen = PhotometricEvidence(candidates.poses.copy(), candidates.poses.copy(), *np.zeros((6, count)))
-    _measure(scene.pyramid, scene.colours, templates, candidates, np.arange(count), False, seen)
-    return seen
+    pose: np.ndarray  # float64 (3, 3): photo_from_view
+    placement: np.ndarray  # the same, or one undistorted and moved to where the object's colours are
+    corners: float  # cells whose gradients agree in both directions: a straight edge agrees with any other
+    edges: float  # the correlation of all gradients
+    visible: float  # the share of the object that lies inside the photo
+    pattern: float  # the correlation of chroma, near the matches
+    hue: float  # how far both show the same strong colours in the same places
+    contrast: float  # how much the object's colours stand out from the surroundings
 
 
-def refine(
-    scene: Scene, templates: Template, candidates: Candidates, seen: PhotometricEvidence, promising: np.ndarray
+@kernel
+def verify(
+    pyramid: Pyramid, colours: Colours, template: Template, pose: np.ndarray, support: np.ndarray
 ) -> PhotometricEvidence:
-    """Align the promising poses that rest on few matches on the pixels, and keep those that then fit better."""
-    refined = PhotometricEvidence(*map(np.copy, seen))
-    chosen = np.flatnonzero(promising & (candidates.places < _FIRM))
-    _measure(scene.pyramid, scene.colours, templates, candidates, chosen, True, refined)
-    return refined
-
-
-@kernel
-def _measure(
-    pyramid: Pyramid,
-    colours: Colours,
-    templates: Template,
-    candidates: Candidates,
-    chosen: np.ndarray,
-    refining: bool,
-    seen: PhotometricEvidence,
-) -> None:
-    for i in chosen:
-        template, support = template_of(templates, candidates.views[i]), candidates.supports[i]
-        pose = refine_pose(pyramid, template, candidates.poses[i], support) if refining else candidates.poses[i]
-        gradients = _compare_gradients(pyramid, template, pose, centred_grid(template, FINE, support)[2])
-        if refining and gradients[0] <= seen.corners[i]:
-            continue
-        seen.corners[i], seen.edges[i], seen.visible[i] = gradients
-        placement = pose
-        if colours.colourful and template.colourful[0]:
-            seen.pattern[i], seen.hue[i] = _compare_colours(colours, template, pose, support)
-            placement, seen.contrast[i] = place_by_colour(colours, template, pose, support)
-        for at in np.ndindex(3, 3):
-            seen.poses[i][at], seen.placements[i][at] = pose[at], placement[at]
-
-
-def are_flat(candidates: Candidates, seen: PhotometricEvidence) -> np.ndarray:
-    """Where a pose explains little of the picture, the object is taken for a solid that has turned."""
-    return (seen.edges > _FLAT_EDGES) | (candidates.places >= _FLAT_PLACES)
-
-
-def outline(candidates: Candidates, seen: PhotometricEvidence, view_outlines: np.ndarray) -> np.ndarray:
-    """float64 (n, corners, 2): each candidate's outline in the photo. A solid is placed by its colours."""
-    poses = np.where(are_flat(candidates, seen)[:, None, None], seen.poses, seen.placements)
-    return _project_each(poses, view_outlines[candidates.views])
-
-
-def outline_solid(
-    scene: Scene, templates: Template, candidates: Candidates, number: int, pose: np.ndarray, corners: np.ndarray
-) -> np.ndarray:
-    """The `corners` of one candidate's view: a mean of placements at several sizes, which few matches misjudge."""
-    (x, y, _), repeated = candidates.supports[number], [number] * len(_ZOOMS)
-    poses = pose @ [[[zoom, 0, x - zoom * x], [0, zoom, y - zoom * y], [0, 0, 1]] for zoom in _ZOOMS]
-    zoomed = candidates._replace(views=candidates.views[repeated], poses=poses, supports=candidates.supports[repeated])
-    seen = verify(scene, templates, zoomed)
-    merits = seen.contrast * _ZOOMS**_SIZE_BONUS - _ZOOM_PENALTY * np.log(_ZOOMS) ** 2
-    outlines = [project(placement, corners) for placement in seen.placements]
-    return np.average(outlines, axis=0, weights=np.exp(merits / _TEMPERATURE))
-
-
-@kernel
-def _project_each(poses: np.ndarray, corners: np.ndarray) -> np.ndarray:
-    outlines = np.empty(corners.shape)
-    for i in range(len(poses)):
-        for corner, (u, v) in enumerate(corners[i]):
-            outlines[i, corner, 0], outlines[i, corner, 1] = transfer(poses[i], np.float64(u), np.float64(v))[:2]
-    return outlines
+    """`support` is the candidate's."""
+    corners, edges, visible = _compare_gradients(pyramid, template, pose, centred_grid(template, FINE, support)[2])
+    if not (colours.colourful and template.colourful[0]):
+        return PhotometricEvidence(pose, pose, corners, edges, visible, 0.0, 0.0, 0.0)
+    pattern, hue = _compare_colours(colours, template, pose, support)
+    placement, contrast = place_by_colour(colours, template, pose, support)
+    return PhotometricEvidence(pose, placement, corners, edges, visible, pattern, hue, contrast)
 
 
 @kernel

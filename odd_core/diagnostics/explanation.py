@@ -77,7 +77,7 @@ def explain(model: Model, trace: Trace, method: Method, min_score: float, name: 
 
 def _most_promising(model: Model, trace: Trace, min_score: float) -> list[int]:
     found = list(dict.fromkeys(hypothesis.object for hypothesis in trace.hypotheses if hypothesis.score >= min_score))
-    ranked = [hypothesis.object for hypothesis in sorted(trace.candidates, key=lambda hypothesis: -hypothesis.score)]
+    ranked = [hypothesis.object for hypothesis in trace.ranked_candidates]
     if trace.matches is not None:
         ranked += np.argsort(-np.bincount(model.views.objects[trace.matches.views], minlength=1)).tolist()
     missed = [number for number in (*ranked, 0) if number not in found]
@@ -85,10 +85,7 @@ def _most_promising(model: Model, trace: Trace, min_score: float) -> list[int]:
 
 
 def _follow(model: Model, trace: Trace, edges: np.ndarray | None, number: int, min_score: float) -> Explanation:
-    candidates = sorted(
-        (hypothesis for hypothesis in trace.candidates if hypothesis.object == number),
-        key=lambda hypothesis: -hypothesis.score,
-    )
+    candidates = [hypothesis for hypothesis in trace.ranked_candidates if hypothesis.object == number]
     hypotheses = [
         hypothesis for hypothesis in trace.hypotheses if hypothesis.object == number and hypothesis.score >= min_score
     ]

@@ -18,14 +18,14 @@ _SECOND_DIRECTION = 0.8  # a second peak this near the first gets a frame of its
 
 
 @kernel
-def affine_frames(pyramid: Pyramid, peaks: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Up to two frames for each of the first `peaks`, and `count` in all: points (n, 2) and frames (n, 2, 2)."""
+def affine_frames(pyramid: Pyramid, peaks: np.ndarray, order: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to two frames for each peak in `order`, until there are `count`: points (n, 2) and frames (n, 2, 2)."""
     points, frames = np.empty((count + 1, 2), np.float32), np.empty((count + 1, 2, 2), np.float32)
     patch, scratch = np.empty(_SIDE * _SIDE, np.float32), np.empty((3, _SIDE * _SIDE), np.float32)
     magnitudes, turns = np.empty(len(_WINDOW), np.float32), np.empty(len(_WINDOW), np.float32)
     histograms = np.empty((2, _DIRECTIONS + 8), np.float32)
     n = 0
-    for peak in range(len(peaks)):
+    for peak in order:
         if n >= count:
             break
         x, y, sigma = peaks[peak, 0], peaks[peak, 1], np.float64(peaks[peak, 2])

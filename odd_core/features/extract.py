@@ -1,5 +1,6 @@
 """The features of a picture."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,12 @@ from odd_core.features import sift
 from odd_core.features.affine import affine_frames
 from odd_core.features.hessian import detect_keypoints
 from odd_core.features.pyramid import Pyramid, build_pyramid
+from odd_core.features.sift import describe
 from odd_core.kernels import kernel
+from odd_core.kernels.sorting import descending
 
 _GRID = 8  # cells along the picture's longer side, among which features are spread
+_EVERYWHERE = np.empty((0, 0), np.uint8)  # as a mask
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,7 @@ def extract(gray: np.ndarray, count: int, mask: np.ndarray | None = None) -> Fea
 
 
 def extract_from(pyramid: Pyramid, count: int, mask: np.ndarray | None = None) -> Features:
-    peaks = detect_keypoints(pyramid)
-    if mask is not None:
-        x, y = peaks[:, :2].round().astype(np.intp).T
-        peaks = peaks[mask[y, x] != 0]
-    ranked = peaks.take(np.argsort(-_priorities(peaks, pyramid.octaves[:1, 1:].max(initial=1)))[:count], axis=0)
-    points, frames = affine_frames(pyramid, ranked, count)
-    return Features(points, frames, sift.describe(pyramid, points, frames))
+    return Features(*_extract(pyramid, count, _EVERYWHERE if mask is None else np.require(mask, np.uint8, ["C", "W"])))
 
 
 def mirrored(features: Features, width: int) -> Features:
@@ -60,15 +58,29 @@ def inverted(features: Features) -> Features:
 
 
 @kernel
-def _priorities(peaks: np.ndarray, long_side: int) -> np.ndarray:
+def _extract(pyramid: Pyramid, count: int, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    peaks, kept = detect_keypoints(pyramid), 0
+    for i in range(len(peaks) if mask.size else 0):
+        for column in range(4):
+            peaks[kept, column] = peaks[i, column]
+        kept += mask[round(peaks[i, 1]), round(peaks[i, 0])] != 0
+    peaks = peaks[:kept] if mask.size else peaks
+    points, frames = affine_frames(pyramid, peaks, descending(_priorities(peaks, pyramid)), count)
+    return points, frames, describe(pyramid, points, frames)
+
+
+@kernel
+def _priorities(peaks: np.ndarray, pyramid: Pyramid) -> np.ndarray:
     """Strong and large peaks come first, but less so in a busy part of the picture, lest it take every feature."""
-    priorities = np.sqrt(peaks[:, 3] * np.sqrt(peaks[:, 2]))
-    cells = np.empty(len(peaks), np.intp)
-    density = np.zeros(_GRID * _GRID, np.float32)
+    priorities, cells = np.empty(len(peaks), np.float32), np.empty(len(peaks), np.uint32)
+    density, floor = np.zeros(_GRID * _GRID, np.float32), np.float32(0)
+    per_pixel = np.float32(_GRID / max(pyramid.octaves[0, 1], pyramid.octaves[0, 2]) if len(peaks) else 0)
     for i in range(len(peaks)):
-        cells[i] = int(peaks[i, 1] * _GRID / long_side) * _GRID + int(peaks[i, 0] * _GRID / long_side)
+        priorities[i] = math.sqrt(peaks[i, 3] * math.sqrt(peaks[i, 2]))
+        cells[i] = np.int32(peaks[i, 1] * per_pixel) * _GRID + np.int32(peaks[i, 0] * per_pixel)
+        floor += priorities[i] * np.float32(0.25 / (_GRID * _GRID))
+    for i in range(len(peaks)):
         density[cells[i]] += priorities[i]
-    floor = np.float32(0.25) * density.sum() / len(density)
     for i in range(len(peaks)):
-        priorities[i] /= np.sqrt(density[cells[i]] + floor)
+        priorities[i] /= math.sqrt(density[cells[i]] + floor)
     return priorities

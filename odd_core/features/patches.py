@@ -10,7 +10,8 @@ import numpy as np
 
 from odd_core.features.pyramid import BASE_SIGMA, STEPS, Pyramid
 from odd_core.kernels import kernel
-from odd_core.simd import LANES, interpolate
+from odd_core.kernels.simd import interpolate
+from odd_core.kernels.vectors import LANES
 
 Frame = tuple[float, float, float, float]
 
@@ -56,19 +57,19 @@ def sample(pyramid: Pyramid, blur: float, places: np.ndarray, out: np.ndarray) -
     """
     step = min(max(round(STEPS * math.log2(blur / BASE_SIGMA)), 0), STEPS * len(pyramid.octaves))
     octave = max(step - 1, 0) // STEPS
-    start, width, height = pyramid.octaves[octave]
-    level = pyramid.pixels[start + (step - octave * STEPS) * width * height :]
+    start, width, height, stride = pyramid.octaves[octave]
+    level = pyramid.pixels[start + (step - octave * STEPS) * stride * height :]
 
     zoom, right, bottom = np.float32(1 / (1 << octave)), np.float32(width - 1.001), np.float32(height - 1.001)
-    across, down, corners, row = places[0], places[1], places[2].view(np.uint32), np.uint32(width)
-    last = np.uint32(width * (height - 1) - 2)  # keeps even a NaN inside the level
+    across, down, corners, row = places[0], places[1], places[2].view(np.uint32), np.uint32(stride)
+    last = np.uint32(stride * (height - 1) - 2)  # keeps even a NaN inside the level
     for i in range(len(out)):
         x = min(max(across[i] * zoom, np.float32(0)), right)
         y = min(max(down[i] * zoom, np.float32(0)), bottom)
         corners[i] = min(np.uint32(np.int32(y) * row + np.int32(x)), last)
         across[i], down[i] = x - np.floor(x), y - np.floor(y)
     for first in range(0, len(out), LANES):
-        interpolate(level, width, corners, across, down, out, first)
+        interpolate(level, stride, corners, across, down, out, first)
 
 
 @kernel

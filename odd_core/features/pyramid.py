@@ -1,11 +1,13 @@
 """The Gaussian scale space of a picture, in one buffer that kernels can index."""
 
 import threading
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from odd_core.kernels import kernel
+from odd_core.kernels.vectors import LANES, Vector, flanks, load, prefetch, splat, store
 
 STEPS = 3  # scales searched in an octave
 LEVELS = STEPS + 2  # an extremum needs a level below it and one above
@@ -29,72 +31,91 @@ _scratch = threading.local()
 
 
 class Pyramid(NamedTuple):
-    """Level `l` of octave `o` is blurred by BASE_SIGMA * 2 ** (l / STEPS) of its pixels, which are 2 ** o wide."""
+    """Level `l` of octave `o` is blurred by BASE_SIGMA * 2 ** (l / STEPS) of its pixels, which are 2 ** o wide.
+
+    The right border is repeated up to a whole number of vectors, so that every row begins a cache line.
+    """
 
     pixels: np.ndarray  # float32, all levels end to end
-    octaves: np.ndarray  # int64 (n, 3): where the first level starts, width, height
+    octaves: np.ndarray  # int64 (n, 4): where the first level starts, width, height, and the length of a row
 
 
 def build_pyramid(gray: np.ndarray) -> Pyramid:
     """The result lives in this thread's buffer, until its next call: fresh memory costs more than the blurs."""
-    octaves, size = [], 0
-    height, width = gray.shape
-    while min(width, height) >= _SMALLEST_SIDE:
-        octaves.append((size, width, height))
-        size += LEVELS * width * height
-        width, height = (width + 1) // 2, (height + 1) // 2
+    octaves, size = _lay_out(*gray.shape)
     if not hasattr(_scratch, "pixels") or len(_scratch.pixels) < size:
-        _scratch.pixels = np.empty(size, np.float32)
-    pyramid = Pyramid(_scratch.pixels, np.array(octaves, np.int64).reshape(-1, 3))
+        spacious = np.empty(size + LANES, np.float32)
+        _scratch.pixels = spacious[-spacious.ctypes.data // spacious.itemsize % LANES :]
+    pyramid = Pyramid(_scratch.pixels, octaves)
     _fill(pyramid, np.require(gray, np.uint8, ["C", "W"]))
     return pyramid
 
 
+@lru_cache(maxsize=64)
+def _lay_out(height: int, width: int) -> tuple[np.ndarray, int]:
+    """A pyramid's `octaves`, and how many pixels it has."""
+    octaves, size = [], 0
+    while min(width, height) >= _SMALLEST_SIDE:
+        stride = width + -width % LANES
+        octaves.append((size, width, height, stride))
+        size += LEVELS * stride * height
+        width, height = (width + 1) // 2, (height + 1) // 2
+    return np.array(octaves, np.int64).reshape(-1, 4), size + LANES  # A vector may be read from the last pixel on.
+
+
 @kernel
 def levels_of(pyramid: Pyramid, octave: int) -> np.ndarray:
-    """float32 (LEVELS, height, width)."""
-    start, width, height = pyramid.octaves[octave]
-    return pyramid.pixels[start : start + LEVELS * width * height].reshape(LEVELS, height, width)
+    """float32 (LEVELS, height, the length of a row)."""
+    start, _, height, stride = pyramid.octaves[octave]
+    return pyramid.pixels[start : start + LEVELS * stride * height].reshape(LEVELS, height, stride)
 
 
 @kernel
 def _fill(pyramid: Pyramid, gray: np.ndarray) -> None:
     for octave in range(len(pyramid.octaves)):
         levels, finer = levels_of(pyramid, octave), levels_of(pyramid, max(octave - 1, 0))[STEPS]
-        for y in range(levels.shape[1]):
+        first, width = levels[0 if octave else 1], pyramid.octaves[octave, 1]  # The picture itself needs a blur yet.
+        for y in range(len(first)):
             if octave:
-                for x in range(levels.shape[2]):
-                    levels[0, y, x] = finer[2 * y, 2 * x]
+                for x in range(width):
+                    first[y, x] = finer[2 * y, 2 * x]
             else:
-                for x in range(levels.shape[2]):
-                    levels[1, y, x] = gray[y, x]
-        if not octave:
-            _blur(levels[1], _FILTERS[0], levels[0])
-        for level in range(1, LEVELS):
-            _blur(levels[level - 1], _FILTERS[level], levels[level])
+                for x in range(width):
+                    first[y, x] = gray[y, x]
+            first[y, width:] = first[y, width - 1]
+        for level in range(1 if octave else 0, LEVELS):
+            _blur(levels[abs(level - 1)], _FILTERS[level], levels[level])
 
 
 @kernel
 def _blur(source: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
-    """A separable filter, with the border repeated. One kernel for the whole pyramid is twice as quick as OpenCV."""
-    (height, width), (a, b, c, d, e) = source.shape, taps
-    row = np.empty(width + 2 * _RADIUS, np.float32)
+    """A separable filter, with the border repeated. It is several times as quick as OpenCV's."""
+    height, stride = source.shape
+    weights = splat(taps[0]), splat(taps[1]), splat(taps[2]), splat(taps[3]), splat(taps[4])
+    columns = np.empty(LANES, np.float32)
     for y in range(height):
-        up1, up2, up3, up4 = _rows(y, -1, height)
-        down1, down2, down3, down4 = _rows(y, 1, height)
-        for x in range(width):
-            near = a * source[y, x] + b * (source[up1, x] + source[down1, x]) + c * (source[up2, x] + source[down2, x])
-            row[x + 4] = near + d * (source[up3, x] + source[down3, x]) + e * (source[up4, x] + source[down4, x])
-        for x in range(_RADIUS):
-            row[x], row[width + _RADIUS + x] = row[_RADIUS], row[width + _RADIUS - 1]
-        for x in range(width):
-            near = a * row[x + 4] + b * (row[x + 3] + row[x + 5]) + c * (row[x + 2] + row[x + 6])
-            out[y, x] = near + d * (row[x + 1] + row[x + 7]) + e * (row[x] + row[x + 8])
+        here = _blur_down(source, y, 0, weights)
+        store(columns, 0, here)
+        before = splat(columns[0])
+        for x in range(0, stride, LANES):
+            if x + LANES < stride:
+                after = _blur_down(source, y, x + LANES, weights)
+            else:
+                store(columns, 0, here)
+                after = splat(columns[LANES - 1])
+            (a, b), (c, d) = flanks(before, here, after, 1), flanks(before, here, after, 2)
+            (e, f), (g, h) = flanks(before, here, after, 3), flanks(before, here, after, 4)
+            near = weights[0] * here + weights[1] * (a + b) + weights[2] * (c + d)
+            store(out, y * stride + x, near + weights[3] * (e + f) + weights[4] * (g + h))
+            prefetch(out, (y + 1) * stride + x)
+            prefetch(source, (y + _RADIUS + 1) * stride + x)
+            before, here = here, after
 
 
 @kernel
-def _rows(y: int, step: int, height: int) -> tuple[int, int, int, int]:
-    """The next four rows in a direction, stopping at the border."""
-    last = height - 1
-    one, two = min(max(y + step, 0), last), min(max(y + 2 * step, 0), last)
-    return one, two, min(max(y + 3 * step, 0), last), min(max(y + 4 * step, 0), last)
+def _blur_down(source: np.ndarray, y: int, x: int, weights: tuple[Vector, ...]) -> Vector:
+    (height, stride), total = source.shape, weights[0] * load(source, y * source.shape[1] + x)
+    for step in range(1, _RADIUS + 1):
+        above, below = max(y - step, 0), min(y + step, height - 1)
+        total = total + weights[step] * (load(source, above * stride + x) + load(source, below * stride + x))
+    return total

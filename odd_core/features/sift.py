@@ -7,7 +7,7 @@ import numpy as np
 from odd_core.features.patches import patch_grid, polar_gradients, sample_patch
 from odd_core.features.pyramid import Pyramid
 from odd_core.kernels import kernel
-from odd_core.simd import pool_histograms
+from odd_core.kernels.simd import pool_histograms
 
 DIRECTIONS, CELLS = 8, 4  # a descriptor is (DIRECTIONS, CELLS down, CELLS across), flattened
 SIZE = DIRECTIONS * CELLS * CELLS
@@ -42,7 +42,7 @@ def describe(pyramid: Pyramid, points: np.ndarray, frames: np.ndarray) -> np.nda
     descriptors = np.empty((len(points), SIZE), np.uint8)
     patch, scratch = np.empty(_SIDE * _SIDE, np.float32), np.empty((3, _SIDE * _SIDE), np.float32)
     magnitudes, turns = np.empty(_GRADIENTS, np.float32), np.empty(_GRADIENTS, np.float32)
-    steps, bins = np.empty(_GRADIENTS, np.uint32), np.empty(SIZE, np.float32)
+    steps, bins, by_cell = np.empty(_GRADIENTS, np.uint32), np.empty(SIZE, np.float32), np.empty(SIZE, np.uint8)
     for i in range(len(points)):
         frame = (
             np.float64(frames[i, 0, 0]),
@@ -55,7 +55,10 @@ def describe(pyramid: Pyramid, points: np.ndarray, frames: np.ndarray) -> np.nda
         for at in range(_GRADIENTS):
             steps[at] = min(np.uint32(np.int32(turns[at] * np.float32(_STEPS) + np.float32(0.5))), np.uint32(_STEPS))
         pool_histograms(_SHARES, steps, magnitudes, _WEIGHTS, bins)
-        _normalise(bins, descriptors[i])
+        _normalise(bins, by_cell)
+        for cell in range(CELLS * CELLS):
+            for direction in range(DIRECTIONS):
+                descriptors[i, direction * CELLS * CELLS + cell] = by_cell[cell * DIRECTIONS + direction]
     return descriptors
 
 

@@ -68,7 +68,7 @@ def _jpeg(data: memoryview) -> Iterator[bytes | memoryview]:
     scans = scans[: _end_of_image(scans)]
     # A change to entropy-coded data shifts all that follows it, so its length and an even sample tell as much as all.
     yield len(scans).to_bytes(8)
-    yield scans[:: 1 + len(scans) // _SCAN_SAMPLES].tobytes()
+    yield np.ascontiguousarray(scans[:: 1 + len(scans) // _SCAN_SAMPLES]).data  # `tobytes` would hold the GIL
 
 
 def _end_of_image(scans: np.ndarray) -> int:

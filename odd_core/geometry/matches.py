@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from odd_core.kernels import kernel
+from odd_core.kernels.sorting import ascending
 
 # The rows of `Matches.geometry`.
 SOURCE_X, SOURCE_Y, TARGET_X, TARGET_Y, XX, XY, YX, YY, SIGMA = range(9)
@@ -67,37 +68,26 @@ def pair_up(
     views: np.ndarray,
 ) -> Matches:
     """Match the region `sources[i]`, which lies in `views[i]`, with `targets[i]`."""
-    regions = (
-        np.ascontiguousarray(array, np.float32) for side in (source, target) for array in (side.points, side.frames)
-    )
-    numbers = (np.ascontiguousarray(array, np.int32) for array in (sources, targets, views))
-    return _pair_up(*regions, *numbers, np.ascontiguousarray(weights, np.float32))
+    sides = (Regions(*(np.ascontiguousarray(a, np.float32) for a in (s.points, s.frames))) for s in (source, target))
+    sources, targets, views = (np.ascontiguousarray(array, np.int32) for array in (sources, targets, views))
+    return pair_regions(*sides, sources, targets, np.ascontiguousarray(weights, np.float32), views)
 
 
 @kernel
-def _pair_up(
-    source_points: np.ndarray,
-    source_frames: np.ndarray,
-    points: np.ndarray,
-    frames: np.ndarray,
-    sources: np.ndarray,
-    targets: np.ndarray,
-    views: np.ndarray,
-    weights: np.ndarray,
+def pair_regions(
+    source: Regions, target: Regions, sources: np.ndarray, targets: np.ndarray, weights: np.ndarray, views: np.ndarray
 ) -> Matches:
+    """`pair_up` for kernels, whose arrays have the types of Matches' own."""
     g = np.empty((9, len(views)), np.float32)
     out = Matches(g, np.empty_like(weights), np.empty_like(views), np.empty_like(sources), np.empty_like(targets))
-    ends = np.bincount(views).cumsum()  # a counting sort by view
-    for given in range(len(views) - 1, -1, -1):
-        view, s, t = views[given], sources[given], targets[given]
-        ends[view] -= 1
-        i = ends[view]
-        out.weights[i], out.views[i], out.sources[i], out.targets[i] = weights[given], view, s, t
-        a, b, c, d = source_frames[s, 0, 0], source_frames[s, 0, 1], source_frames[s, 1, 0], source_frames[s, 1, 1]
+    for i, given in enumerate(ascending(views.view(np.uint32))):
+        s, t = np.uint32(sources[given]), np.uint32(targets[given])
+        out.weights[i], out.views[i], out.sources[i], out.targets[i] = weights[given], views[given], s, t
+        a, b, c, d = source.frames[s, 0, 0], source.frames[s, 0, 1], source.frames[s, 1, 0], source.frames[s, 1, 1]
         area = a * d - b * c
         g[SIGMA, i] = np.sqrt(abs(area))
         for axis in range(2):
-            g[SOURCE_X + axis, i], g[TARGET_X + axis, i] = source_points[s, axis], points[t, axis]
-            g[XX + 2 * axis, i] = (frames[t, axis, 0] * d - frames[t, axis, 1] * c) / area
-            g[XY + 2 * axis, i] = (frames[t, axis, 1] * a - frames[t, axis, 0] * b) / area
+            g[SOURCE_X + axis, i], g[TARGET_X + axis, i] = source.points[s, axis], target.points[t, axis]
+            g[XX + 2 * axis, i] = (target.frames[t, axis, 0] * d - target.frames[t, axis, 1] * c) / area
+            g[XY + 2 * axis, i] = (target.frames[t, axis, 1] * a - target.frames[t, axis, 0] * b) / area
     return out

@@ -5,6 +5,7 @@ That takes over twice as long. And a call may reach any of those copies, which r
 compiles would disagree with the runs that load the cache.
 """
 
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,7 +13,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numba
-from llvmlite.binding import Linkage, parse_assembly
+from llvmlite.binding import Linkage, create_pass_builder, create_pipeline_tuning_options, parse_assembly
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.extending import overload, register_jitable
@@ -28,6 +29,37 @@ _OPTIONS: Any = {
     "no_cfunc_wrapper": True,
 }
 _SMALL_BYTES = 30_000  # of a callee's bitcode, with all that it calls
+# numba counts references atomically, which costs a loop over small slices a tenth of its time. Ours need not: a kernel
+# runs on one thread, and each call gets counts of its own for its arguments.
+_REFERENCE_COUNTING = """
+declare void @NRT_MemInfo_call_dtor(ptr)
+define linkonce_odr void @NRT_incref(ptr %count) noinline {
+    %constant = icmp eq ptr %count, null
+    br i1 %constant, label %done, label %change
+change:
+    %old = load iWORD, ptr %count
+    %new = add iWORD %old, 1
+    store iWORD %new, ptr %count
+    br label %done
+done:
+    ret void
+}
+define linkonce_odr void @NRT_decref(ptr %count) noinline {
+    %constant = icmp eq ptr %count, null
+    br i1 %constant, label %done, label %change
+change:
+    %old = load iWORD, ptr %count
+    %new = sub iWORD %old, 1
+    store iWORD %new, ptr %count
+    %unused = icmp eq iWORD %new, 0
+    br i1 %unused, label %free, label %done
+free:
+    call void @NRT_MemInfo_call_dtor(ptr %count)
+    br label %done
+done:
+    ret void
+}
+""".replace("WORD", str(8 * struct.calcsize("P")))
 
 
 def entry_point(function: Callable[..., Any], before_compiling: Callable[[], None]) -> Any:
@@ -57,6 +89,7 @@ class _ProgramCompiler(Compiler):
         # numba's lock is held, so no other compilation sees these.
         with (
             _replaced(codegen, "create_library", partial(_Callee, codegen)),
+            _replaced(codegen, "_pass_builder", partial(_pass_builder, codegen._tm)),
             _replaced(arrayobj, "raise_with_shape_context", _shapes_differ),
         ):
             return super().compile_extra(function)
@@ -97,6 +130,10 @@ class _Callee(_Library):
 
 
 class _Program(_Library):
+    def finalize(self) -> None:
+        self._final_module.link_in(parse_assembly(_REFERENCE_COUNTING))  # before numba's, so that these are kept
+        super().finalize()
+
     def _optimize_final_module(self) -> None:
         for function in _defined(self._final_module, Linkage.linkonce_odr):
             function.linkage = Linkage.internal
@@ -106,6 +143,14 @@ class _Program(_Library):
         """The cache stores this beside the machine code. Nothing links to a program, so its names are enough."""
         names = (function.name for function in _defined(self._final_module, Linkage.external))
         return parse_assembly("".join(f'define void @"{name}"() {{ ret void }}' for name in names))
+
+
+def _pass_builder(machine: Any, opt: int = 3, loop_vectorize: bool = True, slp_vectorize: bool = False) -> Any:
+    """As in numba, but without interleaving, which makes our short loops no quicker and takes long to compile."""
+    options = create_pipeline_tuning_options(opt)
+    options.loop_vectorization, options.slp_vectorization = bool(loop_vectorize), slp_vectorize
+    options.loop_interleaving = False
+    return create_pass_builder(machine, options)
 
 
 def _defined(module: Any, linkage: Linkage) -> list[Any]:

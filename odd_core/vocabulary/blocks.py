@@ -3,7 +3,8 @@
 import numpy as np
 
 from odd_core.kernels import kernel
-from odd_core.simd import LANES, block_distances
+from odd_core.kernels.simd import block_distances
+from odd_core.kernels.vectors import LANES
 
 _FAR = 127  # fills unused lanes: a code under 300 long, as ours are, is nearer to any other than to this
 _LAST_KEY = np.uint32(0xFFFFFFFF)

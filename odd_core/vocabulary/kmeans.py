@@ -3,7 +3,8 @@
 import numpy as np
 
 from odd_core.kernels import kernel
-from odd_core.simd import LANES, block_distances
+from odd_core.kernels.simd import block_distances
+from odd_core.kernels.vectors import LANES
 from odd_core.vocabulary.blocks import pack_blocks
 
 _ROUNDS = 8

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from odd_core.kernels import kernel
-from odd_core.simd import LANES, block_distances
+from odd_core.kernels.simd import block_distances, lanes_below, lowest_bit
+from odd_core.kernels.sorting import ascending
+from odd_core.kernels.vectors import LANES
 from odd_core.vocabulary.blocks import pack_blocks, unpack_blocks
 from odd_core.vocabulary.projection import DIMENSIONS
 from odd_core.vocabulary.tree import VocabularyTree
@@ -28,12 +30,16 @@ class Neighbours(NamedTuple):
     distances: np.ndarray  # float32 (n,)
 
 
-@dataclass(frozen=True)
-class NeighbourIndex:
-    tree: VocabularyTree
+class Leaves(NamedTuple):
     blocks: np.ndarray  # the codes, leaf by leaf
     starts: np.ndarray  # int32 (words + 1,): each leaf's first block
     members: np.ndarray  # int32 (slots,): which code each slot holds, or -1
+
+
+@dataclass(frozen=True)
+class NeighbourIndex:
+    tree: VocabularyTree
+    leaves: Leaves
 
     @classmethod
     def build(cls, tree: VocabularyTree, words: np.ndarray, batches: Iterable[np.ndarray]) -> "NeighbourIndex":
@@ -51,43 +57,38 @@ class NeighbourIndex:
             blocks[first : first + _BLOCKS_AT_ONCE] = pack_blocks(rows[own], used)
         for array in (blocks, starts, members):
             array.flags.writeable = False  # as in format 1, so that kernels compile once for both
-        return cls(tree, blocks, starts, members)
+        return cls(tree, Leaves(blocks, starts, members))
 
     def search(self, codes: np.ndarray, k: int, probes: int) -> tuple[np.ndarray, np.ndarray]:
         """The `k` nearest: int32 (n, k) indices and float32 distances, which are -1 and infinite where they run out.
 
         It reads `probes` leaves, or more if they are far from full.
         """
-        fullness = len(self.members) / (LEAF_SIZE * self.tree.words)
+        fullness = len(self.leaves.members) / (LEAF_SIZE * self.tree.words)
         words = self.tree.lookup(codes, probes * round(1 / min(max(fullness, _EMPTIEST), 1)))
-        near = self.within(codes, words, np.full(len(codes), _ANY_DISTANCE, np.float32), k)
+        near = within(
+            self.leaves, np.ascontiguousarray(codes), words, np.full(len(codes), _ANY_DISTANCE, np.float32), k
+        )
         indices, distances = np.full((len(codes), k), -1, np.int32), np.full((len(codes), k), np.inf, np.float32)
         found = np.arange(k) < np.diff(near.starts)[:, None]
         indices[found], distances[found] = near.members, near.distances
         return indices, distances
 
-    def within(self, codes: np.ndarray, words: np.ndarray, radii: np.ndarray, most: int) -> Neighbours:
-        """For each code, up to `most` that lie within its radius, in the leaves that its row of `words` names."""
-        by_word = np.argsort(words.ravel().astype(np.uint16), kind="stable").astype(np.int32)  # a quick radix sort
-        bounds = np.square(radii).astype(np.int32)
-        return _within(self.blocks, self.starts, self.members, codes.astype(np.int16), words, by_word, bounds, most)
-
     def codes(self, which: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The codes that the index was built from."""
-        return unpack_blocks(self.blocks, self._slots[which])
+        return unpack_blocks(self.leaves.blocks, self._slots[which])
 
     @cached_property
     def _slots(self) -> np.ndarray:
-        used = np.flatnonzero(self.members >= 0)
+        used = np.flatnonzero(self.leaves.members >= 0)
         slots = np.empty(len(used), np.int32)
-        slots[self.members[used]] = used
+        slots[self.leaves.members[used]] = used
         return slots
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "NeighbourIndex":
         """As a model of format 1 stores it."""
-        own = (arrays[f"leaves.{name}"] for name in ("blocks", "starts", "members"))
-        return cls(VocabularyTree.from_arrays(arrays), *own)
+        return cls(VocabularyTree.from_arrays(arrays), Leaves(*(arrays[f"leaves.{name}"] for name in Leaves._fields)))
 
 
 @kernel
@@ -107,36 +108,36 @@ def _lay_out(words: np.ndarray, leaves: int) -> tuple[np.ndarray, np.ndarray, np
 
 
 @kernel
-def _within(
-    blocks: np.ndarray,
-    starts: np.ndarray,
-    members: np.ndarray,
-    queries: np.ndarray,
-    words: np.ndarray,
-    by_word: np.ndarray,
-    bounds: np.ndarray,
-    most: int,
-) -> Neighbours:
-    """Leaf by leaf, so that each is read from memory once. A full list lowers its squared radius in `bounds`."""
-    nearest, counts = np.empty((len(queries), most), np.int64), np.zeros(len(queries), np.int32)
-    distances, hits = np.empty(_MOST_BLOCKS * LANES, np.int32), np.empty(_MOST_BLOCKS * LANES + 1, np.int32)
-    for probe in by_word:
-        i, word, found = np.uint32(probe) // np.uint32(words.shape[1]), words.flat[probe], 0
-        query, first = queries[i], starts[word]
-        for block in range(min(starts[word + 1] - first, _MOST_BLOCKS) if word >= 0 else 0):
-            if block_distances(blocks, first + block, query, distances, block * LANES) < bounds[i]:
-                for at in range(block * LANES, (block + 1) * LANES):
-                    hits[found] = at
-                    found += distances[at] < bounds[i]
+def within(leaves: Leaves, codes: np.ndarray, words: np.ndarray, radii: np.ndarray, most: int) -> Neighbours:
+    """For each code, up to `most` that lie within its radius, in the leaves that its row of `words` names.
+
+    It goes leaf by leaf, so that each is read from memory once.
+    """
+    queries, bounds, probes = codes.astype(np.int16), np.empty(len(codes), np.int32), words.ravel()
+    for i in range(len(codes)):
+        bounds[i] = radii[i] ** 2  # A full list lowers it.
+    nearest, counts = np.empty((len(codes), most), np.int64), np.zeros(len(codes), np.int32)
+    distances, hits = np.empty(_MOST_BLOCKS * LANES, np.int32), np.empty(_MOST_BLOCKS + 1, np.int64)
+    for probe in ascending(probes.view(np.uint32)):
+        i, word, found = probe // np.uint32(words.shape[1]), probes[probe], np.uintp(0)
+        query, first = queries[i], leaves.starts[word]
+        for block in range(min(leaves.starts[word + 1] - first, _MOST_BLOCKS) if word >= 0 else 0):
+            block_distances(leaves.blocks, first + block, query, distances, block * LANES)
+            lanes = lanes_below(distances, block * LANES, bounds[i])
+            hits[found], found = block << LANES | lanes, found + np.uintp(lanes != 0)
         for hit in range(found):
-            member, distance = members[first * LANES + hits[hit]], distances[hits[hit]]
-            if member >= 0 and distance < bounds[i]:
-                entry, at = np.int64(distance) << 32 | member, min(counts[i], most - 1)
-                while at and nearest[i, at - 1] > entry:
-                    nearest[i, at] = nearest[i, at - 1]
-                    at -= 1
-                nearest[i, at], counts[i] = entry, min(counts[i] + 1, most)
-                bounds[i] = nearest[i, -1] >> 32 if counts[i] == most else bounds[i]
+            lanes = np.uint16(hits[hit])
+            while lanes:
+                slot, lanes = (hits[hit] >> LANES) * LANES + lowest_bit(lanes), np.uint16(lanes & (lanes - 1))
+                member, distance = leaves.members[np.uintp(first * LANES + slot)], distances[np.uintp(slot)]
+                if member >= 0 and distance < bounds[i]:
+                    entry, at = np.int64(distance) << 32 | member, min(counts[i], most - 1)
+                    while at > 0 and nearest[i, at - 1] > entry:
+                        nearest[i, at] = nearest[i, at - 1]
+                        at -= 1
+                    nearest[i, at], counts[i] = entry, min(counts[i] + 1, most)
+                    if counts[i] == most:
+                        bounds[i] = nearest[i, most - 1] >> 32
     return _unpacked(nearest, counts)
 
 

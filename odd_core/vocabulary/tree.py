@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from odd_core.kernels import kernel
-from odd_core.simd import LANES
+from odd_core.kernels.vectors import LANES
 from odd_core.vocabulary.blocks import nearest_in_blocks, pack_blocks
 from odd_core.vocabulary.kmeans import assign, kmeans
 

@@ -11,7 +11,9 @@ from numba.core.caching import NullCache
 from odd_core import kernels
 from odd_core.kernels import kernel
 from odd_core.kernels.compiler import entry_point
-from odd_core.simd import LANES, block_distances, interpolate, pool_histograms
+from odd_core.kernels.simd import block_distances, interpolate, pool_histograms
+from odd_core.kernels.sorting import descending
+from odd_core.kernels.vectors import LANES
 from odd_core.vocabulary.blocks import pack_blocks
 
 rng = np.random.default_rng(0)
@@ -34,9 +36,9 @@ def call_block_distances(blocks, query, out):
 
 def test_pool_histograms_sums_over_all_but_the_border():
     shares, magnitudes, cells = (rng.random(shape, np.float32) for shape in ((9, 8), (5, 7), (7, 4)))
-    steps, out = rng.integers(9, size=(5, 7), dtype=np.uint32), np.empty((8, 4, 4), np.float32)
+    steps, out = rng.integers(9, size=(5, 7), dtype=np.uint32), np.empty((4, 4, 8), np.float32)
     call_pool_histograms(shares, steps, magnitudes, cells, out)
-    expected = np.einsum("yv,xu,yx,yxd->dvu", cells[1:-1], cells[1:-1], magnitudes[:, 1:-1], shares[steps[:, 1:-1]])
+    expected = np.einsum("yv,xu,yx,yxd->vud", cells[1:-1], cells[1:-1], magnitudes[:, 1:-1], shares[steps[:, 1:-1]])
     np.testing.assert_allclose(out, expected, rtol=1e-5)
 
 
@@ -54,6 +56,26 @@ def test_a_program_shares_no_code_with_another_and_leaves_numba_as_it_was():
     with pytest.raises(ValueError, match="slice of another shape"):
         ours(np.zeros(3))
     assert numba.njit(lambda: np.empty(2).size)() == 2
+
+
+def test_a_kernel_frees_what_it_drops_and_keeps_what_it_returns():
+    @kernel
+    def halves(values):
+        return values[:2], values[2:].copy()[1:]
+
+    values = np.arange(5.0)
+    held = sys.getrefcount(values)
+    first, second = halves(values)
+    assert (first.tolist(), second.tolist(), second.base.refcount) == ([0, 1], [3, 4], 1)
+    assert sys.getrefcount(values) == held + 1
+    del first
+    assert sys.getrefcount(values) == held
+
+
+@pytest.mark.parametrize("count", [0, 1, 5000])
+def test_descending_is_a_stable_sort(count):
+    values = np.exp(rng.normal(0, 9, count).round(1)).astype(np.float32) * (rng.random(count) > 0.1)
+    assert descending(values).tolist() == np.argsort(-values, kind="stable").tolist()
 
 
 def test_interpolate_is_exact_on_a_plane():

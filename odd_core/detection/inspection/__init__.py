@@ -2,13 +2,14 @@
 
 import math
 from functools import cached_property
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
 
 from odd_core.detection.appearance import Appearance
 from odd_core.detection.inspection.colour_comparison import ColourEvidence, compare_colours
-from odd_core.detection.inspection.guided_matching import GuidedEvidence, PhotoFeatures, match_guided
+from odd_core.detection.inspection.guided_matching import Described, GuidedEvidence, match_guided
 from odd_core.detection.inspection.print_comparison import PrintEvidence, compare_print
 from odd_core.detection.inspection.rectification import Rectifier
 from odd_core.detection.scene import Scene
@@ -36,11 +37,8 @@ class Inspector:
     """Inspects candidates in one scene, whose features have the given codes."""
 
     def __init__(self, scene: Scene, codes: np.ndarray) -> None:
-        self._scene, self._codes, self._colourful = scene, codes, scene.colours.colourful
-
-    @cached_property
-    def _features(self) -> PhotoFeatures:
-        return PhotoFeatures.of(Regions(self._scene.features.points, self._scene.features.frames), self._codes)
+        self._scene, self._colourful = scene, scene.colours.colourful
+        self._features = Described(Regions(scene.features.points, scene.features.frames), codes)
 
     @cached_property
     def _rectifier(self) -> Rectifier:
@@ -49,7 +47,7 @@ class Inspector:
     def inspect(self, view: Appearance, photo_from_view: np.ndarray, logit: float = math.inf) -> Inspection | None:
         """None if the matches leave no hope for a candidate with this `logit` from screening."""
         pose, guided = match_guided(view, self._features, photo_from_view)
-        if logit + np.dot(guided, _PROMISE) < _HOPELESS:
+        if logit + sum(map(mul, guided, _PROMISE)) < _HOPELESS:
             return None
         photo = self._rectifier.rectify(view, pose)
         printed, maps = compare_print(view, photo)

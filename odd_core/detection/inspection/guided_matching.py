@@ -10,10 +10,10 @@ import numpy as np
 
 from odd_core.detection.appearance import Appearance
 from odd_core.geometry.homography import invert, transfer
-from odd_core.geometry.matches import SOURCE_X, SOURCE_Y, Matches, Regions, pair_up
+from odd_core.geometry.matches import SOURCE_X, SOURCE_Y, Matches, Regions, pair_regions
 from odd_core.geometry.pose import agreement_with, refit_pose
 from odd_core.kernels import kernel
-from odd_core.simd import lowest_bit
+from odd_core.kernels.simd import lowest_bit
 from odd_core.vocabulary.blocks import nearest_in_blocks, pack_blocks
 
 _REACH, _EXACT = 0.12, 0.05  # of the view's size: how far from its place a match may lie, and how far on a flat object
@@ -25,14 +25,9 @@ _FINEST = 1.3  # sigma, in the view's pixels: it has no smaller nodes
 _PLACES, _CELLS = 24, 6  # along each side of the view
 
 
-class PhotoFeatures(NamedTuple):
+class Described(NamedTuple):
     regions: Regions
     codes: np.ndarray  # int8 (n, dimensions)
-    sample: np.ndarray  # blocks of _SAMPLE of the codes
-
-    @classmethod
-    def of(cls, regions: Regions, codes: np.ndarray) -> "PhotoFeatures":
-        return cls(regions, codes, pack_blocks(codes, np.linspace(0, len(codes) - 1, _SAMPLE).astype(np.intp)))
 
 
 class GuidedEvidence(NamedTuple):
@@ -43,36 +38,55 @@ class GuidedEvidence(NamedTuple):
     backdrop: float  # the share that lie beside the foreground of an uncropped reference
 
 
-def match_guided(view: Appearance, photo: PhotoFeatures, pose: np.ndarray) -> tuple[np.ndarray, GuidedEvidence]:
+def match_guided(view: Appearance, photo: Described, pose: np.ndarray) -> tuple[np.ndarray, GuidedEvidence]:
     """The pose, fitted again if that explains more matches, and what they say."""
-    size = math.sqrt(view.size[0] * view.size[1])
-    matches, inside = _match(view, photo, pose)
-    refitted = refit_pose(matches, pose, size)
-    before, after = (agreement_with(matches, each, _EXACT * size) @ matches.weights for each in (pose, refitted))
-    if after > before + 1:
-        pose, (matches, inside) = refitted, _match(view, photo, refitted)
-    exact, near = (np.sqrt(agreement_with(matches, pose, reach * size)) * matches.weights for reach in (_EXACT, _REACH))
+    return _match_guided(Described(view.nodes, view.codes), view.size, view.on_backdrop, photo, pose)
+
+
+@kernel
+def _match_guided(
+    view: Described, size: tuple[float, float], on_backdrop: np.ndarray, photo: Described, pose: np.ndarray
+) -> tuple[np.ndarray, GuidedEvidence]:
+    across, sampled = math.sqrt(size[0] * size[1]), np.empty(_SAMPLE, np.intp)
+    for i in range(_SAMPLE):
+        sampled[i] = i * (len(photo.codes) - 1) // (_SAMPLE - 1)
+    sample = pack_blocks(photo.codes, sampled)
+    matches, inside = _nearest_within_reach(view, size, photo, sample, invert(pose))
+    refitted = refit_pose(matches, pose, across)
+    if _support(matches, refitted, _EXACT * across) > _support(matches, pose, _EXACT * across) + 1:
+        pose, (matches, inside) = refitted, _nearest_within_reach(view, size, photo, sample, invert(refitted))
+
+    exact, near = agreement_with(matches, pose, _EXACT * across), agreement_with(matches, pose, _REACH * across)
+    all_exact = all_near = backdrop = 0.0
+    for i, weight in enumerate(matches.weights):
+        exact[i], near[i] = math.sqrt(exact[i]) * weight, math.sqrt(near[i]) * weight
+        all_exact, all_near = all_exact + exact[i], all_near + near[i]
+        backdrop += near[i] * on_backdrop[matches.sources[i]]
     return pose, GuidedEvidence(
-        matches=math.log(_sum_of_cell_maxima(matches, exact, view.size, _PLACES) + 0.5),
-        coverage=math.log1p(_sum_of_cell_maxima(matches, near, view.size, _CELLS)),
-        rigidity=exact.sum() / (near.sum() + 0.5),
+        matches=math.log(_sum_of_cell_maxima(matches, exact, size, _PLACES) + 0.5),
+        coverage=math.log1p(_sum_of_cell_maxima(matches, near, size, _CELLS)),
+        rigidity=all_exact / (all_near + 0.5),
         features=math.log(inside + 5),
-        backdrop=near[view.on_backdrop[matches.sources]].sum() / (near.sum() + 0.1),
+        backdrop=backdrop / (all_near + 0.1),
     )
 
 
-def _match(view: Appearance, photo: PhotoFeatures, pose: np.ndarray) -> tuple[Matches, int]:
-    nodes, targets, weights, inside = _nearest_within_reach(view.nodes, view.codes, view.size, photo, invert(pose))
-    return pair_up(view.nodes, photo.regions, nodes, targets, weights, 0 * nodes), inside
+@kernel
+def _support(matches: Matches, pose: np.ndarray, tolerance: float) -> float:
+    total = 0.0
+    for i, agreement in enumerate(agreement_with(matches, pose, tolerance)):
+        total += agreement * matches.weights[i]
+    return total
 
 
 @kernel
 def _nearest_within_reach(
-    nodes: Regions, codes: np.ndarray, size: tuple[float, float], photo: PhotoFeatures, view_from_photo: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    """Nodes, the photo's features that they match, weights; and the number of features on the object."""
-    sources, weights = np.zeros(len(photo.codes), np.int32), np.zeros(len(photo.codes), np.float32)
-    reach, inside = _REACH * math.sqrt(size[0] * size[1]), 0
+    view: Described, size: tuple[float, float], photo: Described, sample: np.ndarray, view_from_photo: np.ndarray
+) -> tuple[Matches, int]:
+    """The matches, and the number of features on the object. `sample` is blocks of _SAMPLE of the photo's codes."""
+    sources, targets = np.empty(len(photo.codes), np.int32), np.empty(len(photo.codes), np.int32)
+    (nodes, codes), weights = view, np.empty(len(photo.codes), np.float32)
+    reach, inside, n = _REACH * math.sqrt(size[0] * size[1]), 0, 0
     planes, chance = np.empty((6, len(codes)), np.float32), np.zeros(len(codes), np.float32)
     for node, frame in enumerate(nodes.frames):
         planes[0, node], planes[1, node] = nodes.points[node]
@@ -91,10 +105,10 @@ def _nearest_within_reach(
         node, distance = _nearest_marked(codes, in_place, photo.codes[target])
         if distance < _FARTHEST:
             if not chance[node]:
-                chance[node] = _chance_distance(codes[node], photo.sample)
-            sources[target], weights[target] = node, min(_STEEPNESS * (1 - distance / chance[node]), 1)
-    targets = np.flatnonzero(weights > _LEAST_WEIGHT)
-    return sources[targets], targets, weights[targets], inside
+                chance[node] = _chance_distance(codes[node], sample)
+            sources[n], targets[n], weights[n] = node, target, min(_STEEPNESS * (1 - distance / chance[node]), 1)
+            n += weights[n] > _LEAST_WEIGHT
+    return pair_regions(nodes, photo.regions, sources[:n], targets[:n], weights[:n], np.zeros(n, np.int32)), inside
 
 
 @kernel

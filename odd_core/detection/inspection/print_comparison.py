@@ -11,6 +11,7 @@ import numpy as np
 
 from odd_core.detection.appearance import Appearance, average, halve, ramp
 from odd_core.detection.inspection.rectification import Rectified
+from odd_core.kernels import kernel
 
 _BLURS = (0.7, 1.0, 1.4, 2.0)  # tried on the view in turn, until it is hardly sharper than the photo
 _WINDOW, _PART = 5, 7  # in a map's pixels: the side of local statistics, and of a part that is judged alone
@@ -128,16 +129,25 @@ def _enclosed(agrees: np.ndarray, zero: float, one: float) -> np.ndarray:
     """How surely each pixel has agreeing print both above and below it, or to both sides."""
     firm = ramp(cv2.blur(agrees, (_WINDOW, _WINDOW)), zero, one)
     # Windows straddle the edge of whatever hides a part, so that strip says nothing.
-    return cv2.erode(np.maximum(_between(firm, 0), _between(firm, 1)), np.ones((_WINDOW, _WINDOW), np.uint8))
+    return cv2.erode(np.maximum(_between(firm, False), _between(firm, True)), np.ones((_WINDOW, _WINDOW), np.uint8))
 
 
 def _face(agrees: np.ndarray, interior: np.ndarray) -> np.ndarray:
     """A weight for each column. Things turn about their upright axis, and then true copies differ in a side face."""
-    columns = (cv2.blur(agrees, (1, 2 * _WINDOW - 1)) * interior**0.25).max(axis=0)
-    return _between(ramp(columns, 0.5, 0.8), 0) + 0.03
+    columns = (cv2.blur(agrees, (1, 2 * _WINDOW - 1)) * interior**0.25).max(axis=0, keepdims=True)
+    return _between(ramp(columns, 0.5, 0.8), True) + 0.03
 
 
-def _between(values: np.ndarray, axis: int) -> np.ndarray:
-    """The lesser of the greatest values before and after each one."""
-    after = np.flip(np.maximum.accumulate(np.flip(values, axis), axis), axis)
-    return np.minimum(np.maximum.accumulate(values, axis), after)
+@kernel
+def _between(values: np.ndarray, across: bool) -> np.ndarray:
+    """The lesser of the greatest values before and after each one, along its row or its column. None is negative."""
+    (height, width), out = values.shape, np.empty(values.shape, np.float32)
+    lines, length, line_step, step = (height, width, width, 1) if across else (width, height, 1, width)
+    for line in range(lines):
+        before = after = np.float32(0)
+        for at in range(line * line_step, line * line_step + length * step, step):
+            out.flat[at] = before = max(before, values.flat[at])
+        for at in range(line * line_step + (length - 1) * step, line * line_step - 1, -step):
+            after = max(after, values.flat[at])
+            out.flat[at] = min(out.flat[at], after)
+    return out

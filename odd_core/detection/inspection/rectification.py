@@ -2,6 +2,7 @@
 
 import math
 import threading
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -29,12 +30,16 @@ class Rectifier:
     def __init__(self, rgb: np.ndarray, scene_size: tuple[int, int]) -> None:
         self._levels, self._photo_from_scene = [rgb], resizing(scene_size, rgb.shape[1::-1])
 
+    @cached_property
+    def _ones(self) -> np.ndarray:
+        return np.ones(self._levels[0].shape[:2], np.uint8)
+
     def rectify(self, view: Appearance, scene_from_view: np.ndarray) -> Rectified:
         height, width = view.mask.shape
         pose = self._photo_from_scene @ scene_from_view @ resizing((width, height), view.size)
         pitch = math.sqrt(abs(math.prod(stretches(*transfer(pose, width / 2, height / 2)[2:]))) + 1e-6)
-        rgb, blank = self.warp(pose, (width, height), pitch), np.ones(self._levels[0].shape[:2], np.uint8)
-        inside = cv2.warpPerspective(blank, pose, (width, height), flags=_WARP)
+        rgb = self.warp(pose, (width, height), pitch)
+        inside = cv2.warpPerspective(self._ones, pose, (width, height), flags=_WARP)
         return Rectified(_displaced(rgb, _smooth_flow(view, rgb)), halve(inside).astype(np.float32), pitch)
 
     def warp(self, photo_from_patch: np.ndarray, size: tuple[int, int], pitch: float) -> np.ndarray:

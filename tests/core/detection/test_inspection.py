@@ -6,9 +6,10 @@ import pytest
 from scipy.ndimage import minimum_filter
 
 from odd_core import Detector, train_model
-from odd_core.detection.inspection import colour_comparison, guided_matching
+from odd_core.detection.inspection import colour_comparison, guided_matching, print_comparison
 from odd_core.geometry.homography import invert
 from odd_core.geometry.matches import Regions
+from odd_core.vocabulary.blocks import pack_blocks
 from tests.pictures import background, plant, texture
 
 
@@ -34,13 +35,22 @@ def test_guided_matches_are_the_nearest_codes_among_nodes_in_place():
     seen = Regions(2 * nodes.points + np.float32(50), 2 * nodes.frames)
     seen.points[:10] = np.roll(seen.points[:10] - 50 + 100, 1) % 198 + 51  # in the wrong place
     seen.frames[10:20] *= -1  # turned
-    photo = guided_matching.PhotoFeatures.of(seen, codes + rng.integers(-3, 4, codes.shape).astype(np.int8))
+    photo = guided_matching.Described(seen, codes + rng.integers(-3, 4, codes.shape).astype(np.int8))
     view_from_photo = invert(np.array([[2.0, 0, 50], [0, 2, 50], [0, 0, 1]]))
-    sources, targets, weights, inside = guided_matching._nearest_within_reach(
-        nodes, codes, (100.0, 100.0), photo, view_from_photo
+    view, sample = guided_matching.Described(nodes, codes), pack_blocks(photo.codes, np.arange(256) * 59 // 255)
+    (_, weights, _, sources, targets), inside = guided_matching._nearest_within_reach(
+        view, (100.0, 100.0), photo, sample, view_from_photo
     )
     assert (sources.tolist(), targets.tolist(), inside) == ([*range(20, 60)], [*range(20, 60)], 60)
     assert weights.min() > 0.9
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_between_is_the_lesser_of_the_running_maxima_from_both_ends(axis):
+    values = np.random.default_rng(0).random((7, 11), np.float32)
+    after = np.flip(np.maximum.accumulate(np.flip(values, axis), axis), axis)
+    expected = np.minimum(np.maximum.accumulate(values, axis), after)
+    assert print_comparison._between(values, axis == 1).tolist() == expected.tolist()
 
 
 def test_a_bent_copy_agrees_and_a_patch_on_it_is_located():

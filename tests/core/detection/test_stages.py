@@ -61,9 +61,9 @@ def test_each_copy_raises_a_peak_that_grows_into_its_pose(seed):
     seeds, on_backdrop = find_peaks(votes, matches.views).seeds, np.zeros(len(matches.views), bool)
     found = fit_candidates(matches, votes, seeds, SIZES, np.zeros(1, np.int32), on_backdrop, 5)
     strong = np.flatnonzero(found.weights > 20)
-    assert sorted(found.inliers()[i][0] // 40 for i in strong) == [0, 1, 2]
+    assert sorted(found.inliers(i)[0] // 40 for i in strong) == [0, 1, 2]
     for i in strong:
-        truth = poses[found.inliers()[i][0] // 40]
+        truth = poses[found.inliers(i)[0] // 40]
         assert cv2.perspectiveTransform(CORNERS, found.poses[i]) == pytest.approx(
             cv2.perspectiveTransform(CORNERS, truth), abs=3
         )

@@ -34,7 +34,7 @@ def sample_of(entries):
 
 
 def unpacked(model):
-    return [*model.nodes, *model.views, *model.templates, model.index.blocks, model.index.members]
+    return [*model.nodes, *model.views, *model.templates, *model.index.leaves]
 
 
 @pytest.mark.parametrize("seed", range(5))

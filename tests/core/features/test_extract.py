@@ -35,20 +35,23 @@ def test_each_level_is_the_picture_under_its_gaussian():
     for octave, level in [(0, 0), (0, 4), (1, 0), (2, 3)]:
         sigma = np.sqrt(4 ** (octave + level / 3) - 0.5**2)
         expected = cv2.GaussianBlur(GRAY.astype(np.float32), (0, 0), sigma)[:: 2**octave, :: 2**octave]
-        assert abs(levels_of(pyramid, octave)[level] - expected)[6:-6, 6:-6].max() < 1.5
+        assert abs(levels_of(pyramid, octave)[level, :, : expected.shape[1]] - expected)[6:-6, 6:-6].max() < 1.5
 
 
-def test_every_strong_maximum_of_the_hessian_is_a_peak():
-    pyramid = build_pyramid(GRAY)
-    levels = levels_of(pyramid, 0).astype(float)
+@pytest.mark.parametrize(("width", "height"), [(160, 100), (145, 67), (47, 133)])
+def test_the_peaks_are_the_maxima_of_the_hessian_up_to_every_border(width, height):
+    pyramid = build_pyramid(GRAY[:height, :width])
+    levels = levels_of(pyramid, 0)[:, :, :width].astype(float)
     xx, yy = (np.roll(levels, 1, axis) + np.roll(levels, -1, axis) - 2 * levels for axis in (2, 1))
     xy = np.gradient(np.gradient(levels, axis=1), axis=2)
     response = abs(xx * yy - xy**2) * 2 ** (4 * np.arange(5) / 3)[:, None, None]
-    is_maximum = (response == maximum_filter(response, 3)) & (response > 20)
-    expected = np.argwhere(is_maximum[1:4, 3:-3, 3:-3])[:, :0:-1] + 3
-    found = detect_keypoints(pyramid)[:, :2]
-    assert len(expected) > 100
-    assert abs(expected[:, None] - found).max(2).min(1).max() <= 0.5
+    neighbours = np.ones((3, 3, 3), bool)
+    neighbours[::2, ::2, ::2] = False
+    is_maximum = (response == maximum_filter(response, footprint=neighbours)) & (response > 1)
+    expected = np.argwhere(is_maximum[1:4, 2:-2, 2:-2])[:, :0:-1] + 2
+    found = detect_keypoints(pyramid._replace(octaves=pyramid.octaves[:1]))[:, :2]
+    assert len(expected) > 30
+    assert sorted(found.round().tolist()) == sorted(expected.tolist())
 
 
 def test_a_frame_takes_the_shape_of_its_blob():

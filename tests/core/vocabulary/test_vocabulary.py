@@ -3,7 +3,7 @@ import pytest
 
 from odd_core.vocabulary.generic import generic_tree
 from odd_core.vocabulary.kmeans import assign, kmeans
-from odd_core.vocabulary.neighbours import LEAF_SIZE, NeighbourIndex
+from odd_core.vocabulary.neighbours import LEAF_SIZE, NeighbourIndex, within
 from odd_core.vocabulary.projection import SCALE, Projection
 from odd_core.vocabulary.tree import BRANCHES, VocabularyTree
 
@@ -56,7 +56,7 @@ def test_probing_every_leaf_is_an_exact_search(count):
 def test_a_range_search_gives_the_nearest_within_each_radius(most):
     stored, queries, radii = codes(8, 900), codes(9, 40), np.linspace(100, 190, 40, dtype=np.float32).round()
     index = index_of(stored)
-    near = index.within(queries, index.tree.lookup(queries, index.tree.words), radii, most)
+    near = within(index.leaves, queries, index.tree.lookup(queries, index.tree.words), radii, most)
     for found, own, radius in zip(
         np.split(near.members, near.starts[1:-1]), distances(queries, stored), radii, strict=True
     ):
