@@ -68,7 +68,7 @@ def train_model(
         advice = "" if network else "; for a solid object, try learned=True"
         warnings.warn(f"{reference.name} is too plain to be found{advice}", stacklevel=2)
     for reference in training.cut_down:
-        warnings.warn(f"{reference.name} was cut down to what stands out from a shared backdrop", stacklevel=2)
+        warnings.warn(f"{reference.name} was cut down to what stands out from its backdrop", stacklevel=2)
     return training.model
 
 

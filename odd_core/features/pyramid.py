@@ -82,13 +82,13 @@ def _fill(pyramid: Pyramid, gray: np.ndarray) -> None:
             else:
                 for x in range(width):
                     first[y, x] = gray[y, x]
-            first[y, width:] = first[y, width - 1]
+            _repeat_border(first, y, width)
         for level in range(1 if octave else 0, LEVELS):
-            _blur(levels[abs(level - 1)], _FILTERS[level], levels[level])
+            _blur(levels[abs(level - 1)], _FILTERS[level], width, levels[level])
 
 
 @kernel
-def _blur(source: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
+def _blur(source: np.ndarray, taps: np.ndarray, width: int, out: np.ndarray) -> None:
     """A separable filter, with the border repeated. It is several times as quick as OpenCV's."""
     height, stride = source.shape
     weights = splat(taps[0]), splat(taps[1]), splat(taps[2]), splat(taps[3]), splat(taps[4])
@@ -110,6 +110,7 @@ def _blur(source: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
             prefetch(out, (y + 1) * stride + x)
             prefetch(source, (y + _RADIUS + 1) * stride + x)
             before, here = here, after
+        _repeat_border(out, y, width)
 
 
 @kernel
@@ -119,3 +120,10 @@ def _blur_down(source: np.ndarray, y: int, x: int, weights: tuple[Vector, ...]) 
         above, below = max(y - step, 0), min(y + step, height - 1)
         total = total + weights[step] * (load(source, above * stride + x) + load(source, below * stride + x))
     return total
+
+
+@kernel
+def _repeat_border(level: np.ndarray, y: int, width: int) -> None:
+    border = level[y, width - 1]
+    for x in range(width, level.shape[1]):
+        level[y, x] = border

@@ -25,13 +25,16 @@ _FEW_VIEWS = 256
 def shared_backdrops(
     packed: PackedNodes, tree: VocabularyTree, views: Views, sizes: np.ndarray, screenshots: np.ndarray
 ) -> np.ndarray:
-    """For each view, whether its backdrop is another object's too. `screenshots` marks the views of such."""
-    shared = np.zeros(len(views.objects), bool)
+    """For each view, whether its backdrop is another object's too.
+
+    `screenshots` marks the views of such. A page's always is, since every product of the shop is shown on it.
+    """
+    shared = screenshots & ~views.derived
     if not packed.on_backdrop.any():
         return shared
     nodes, index = unpack_nodes(packed, tree, packed.on_backdrop if len(shared) > _FEW_VIEWS else None)
-    # A fixed camera's frames and a screen's coincide too, but those lie on their side, and packs stand upright.
-    uncropped = screenshots | (sizes[:, 0] > _LANDSCAPE * sizes[:, 1])
+    # A fixed camera's frames coincide too, but those lie on their side, and packs stand upright.
+    uncropped = sizes[:, 0] > _LANDSCAPE * sizes[:, 1]
     on_backdrop = np.flatnonzero(nodes.on_backdrop)
     for own in np.split(on_backdrop, np.flatnonzero(np.diff(nodes.views[on_backdrop])) + 1):
         view, nearest = nodes.views[own[0]], index.search(index.codes(own), _NEIGHBOURS, _PROBES)[0]

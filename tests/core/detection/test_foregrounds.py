@@ -40,9 +40,11 @@ def test_a_shops_page_is_left_out_around_its_product(size):
 
 
 def test_a_single_page_teaches_its_product_and_not_its_shop():
-    detector = Detector(train_model({"item": shop_page(pack(0, 1))}))
-    assert box_in_photo(detector, pack(0, 1)) == ("item", True)
-    assert detector.detect(shop_page(pack(2, 3))) == []
+    with pytest.warns(UserWarning, match="cut down"):
+        detector = Detector(train_model({"item": shop_page(pack(1, 2))}))
+    assert box_in_photo(detector, pack(1, 2)) == ("item", True)
+    assert len(detector.detect(shop_page(pack(1, 2)))) == 1
+    assert [detector.detect(shop_page(pack(design, 3))) for design in range(2, 8)] == [[]] * 6
 
 
 def test_nothing_stands_in_front_of_an_icon():
