@@ -1,4 +1,4 @@
-"""Fit the weights in odd_core/detection/calibration.py, and print them.
+"""Fit the weights in odd_core/detection/baselines/calibration.py, and print them.
 
     python benchmarks/fit_baselines.py
 

@@ -15,7 +15,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from logistic_product import LogisticProduct
 from score_searches import ALL, ALONE, FITTED, GREY, HALF, ONE_REFERENCE, SEVERAL, Search, searches_of
 
 from odd_core.detection.scoring import WEIGHTS
@@ -24,11 +24,11 @@ from odd_core.detection.types import DEFAULT_MIN_SCORE
 
 ROUNDS = 3
 RIDGE = 0.5  # on weights scaled by their term's deviation
-MISLABELLED = 0.003  # the chance of a wrong label, which bounds what one candidate can cost
+MISLABELLED = 0.003  # the chance of a wrong label
 SHARES = {ALONE: 1, ALL: 2.5, HALF: 1.5, ONE_REFERENCE: 0.4, SEVERAL: 0.6, GREY: 0.2}
 # Collections hold far more photos of nothing than the sets do, and fewer of look-alikes.
 RIGHT_SHARE, WRONG_SHARE, EMPTY_SHARE = 1.4, 1, 2
-QUESTIONS = [slice(*ends) for ends in pairwise(accumulate(map(len, WEIGHTS), initial=0))]
+SCORE = LogisticProduct(WEIGHTS)
 
 
 @dataclass(frozen=True)
@@ -56,31 +56,22 @@ class Table:
         return cls(*map(np.array, zip(*rows, strict=True)))
 
 
-def answers(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.array([expit(evidence[:, question] @ weights[question]) for question in QUESTIONS])
-
-
 def fit(table: Table, used: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Start from `weights`, on the rows where `used` is true."""
     deviation = table.evidence.std(axis=0)
     constants = deviation == 0
     # raw = to_raw @ standard, for terms with a mean of 0 and a deviation of 1.
     to_raw = np.diag(1 / np.where(constants, 1, deviation))
-    for question in QUESTIONS:
+    for question in SCORE.questions:
         to_raw[question.start, question] -= (table.evidence.mean(axis=0) * ~constants * to_raw.diagonal())[question]
 
     def loss(standard: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray]:
         evidence, right, shares = table.evidence[rows], table.right[rows], table.shares[rows]
-        each = answers(evidence, to_raw @ standard)
-        scores = each.prod(axis=0)
-        likelihoods = np.where(right, scores, 1 - scores) + MISLABELLED
-        slopes = shares * np.where(right, -1, 1) / likelihoods * scores * (1 - each)
-        gradient = np.concatenate([slope @ evidence[:, own] for slope, own in zip(slopes, QUESTIONS, strict=True)])
-        return RIDGE * standard @ standard / 2 - shares @ np.log(likelihoods), gradient @ to_raw + RIDGE * standard
+        cost, gradient = SCORE.loss(evidence, to_raw @ standard, right, shares, MISLABELLED)
+        return cost + RIDGE * standard @ standard / 2, gradient @ to_raw + RIDGE * standard
 
     for _ in range(ROUNDS):
-        order = np.lexsort((-answers(table.evidence, weights).prod(axis=0), table.bags))
-        best = order[np.diff(table.bags[order], prepend=-1) > 0]
+        best = SCORE.best_rows(table.evidence, weights, table.bags)
         weights = to_raw @ minimize(loss, np.linalg.solve(to_raw, weights), best[used[best]], jac=True).x
     return weights.round(2)
 
@@ -88,7 +79,7 @@ def fit(table: Table, used: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def named_by(search: Search, weights: np.ndarray) -> set[str]:
     """The objects that a search finds, but for those that the labels cannot judge."""
     judged = [each for each, verdict in zip(search.candidates, search.verdicts, strict=True) if verdict is not None]
-    scores = answers(np.array([each.evidence for each in judged]), weights).prod(axis=0) if judged else []
+    scores = SCORE.scores(np.array([each.evidence for each in judged]), weights) if judged else []
     found = [replace(each, score=own) for each, own in zip(judged, scores, strict=True) if own >= DEFAULT_MIN_SCORE]
     return {search.objects[each.object] for each in suppress(found)}
 
@@ -114,8 +105,7 @@ def report(searches: Sequence[Search], weights: dict[str, np.ndarray]) -> None:
 def main(searches: Sequence[Search]) -> None:
     table = Table.of(searches)
     weights = fit(table, np.ones(len(table.right), bool), np.concatenate(WEIGHTS))
-    for terms, question in zip(WEIGHTS, QUESTIONS, strict=True):
-        print(f"{type(terms)(*weights[question].tolist())},")
+    SCORE.print_weights(weights)
     passed = len(set(table.bags[table.right])) / sum(len(search.wanted) for search in searches)
     print(f"\n{passed:.1%} of the true copies are inspected.\n\nFitted on all sets:")
     report(searches, dict.fromkeys(FITTED, weights))

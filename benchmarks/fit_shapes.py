@@ -18,7 +18,7 @@ from labelled_sets import BUDGET, Photo, model_of, photos_of
 from measuring import SHARED_PHOTOS
 from nuisances import nuisances
 from scipy.optimize import minimize
-from scipy.special import expit
+from logistic_product import LogisticProduct
 
 from odd_core.detection.detector import Detector
 from odd_core.detection.shapes.scoring import WEIGHTS
@@ -34,7 +34,7 @@ ROUNDS, FOLDS = 3, 10
 RIDGE = 0.5  # on weights scaled by their term's deviation
 MISLABELLED, MISPLACED = 0.005, 0.05  # the chance that a wrong candidate is a copy, and that a right one is not
 WRONG_SHARE, MADE_UP_SHARE = 2.5, 0.3  # Collections hold more photos of nothing than the sets do.
-QUESTIONS = [slice(*ends) for ends in pairwise(accumulate(map(len, WEIGHTS), initial=0))]
+SCORE = LogisticProduct(WEIGHTS)
 
 
 class Row(NamedTuple):
@@ -98,37 +98,19 @@ def search() -> tuple[list[Row], dict[str, int]]:
     return rows, wanted
 
 
-def answers(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.array([expit(evidence[:, question] @ weights[question]) for question in QUESTIONS])
-
-
-def score(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return answers(evidence, weights).prod(axis=0)
-
-
-def best_rows(table: Table, weights: np.ndarray) -> np.ndarray:
-    """Each tag's best candidate."""
-    order = np.argsort(-score(table.evidence, weights))
-    return order[np.unique(table.tags[order], return_index=True)[1]]
-
-
 def fit(table: Table, used: np.ndarray) -> np.ndarray:
     """Which candidate is best depends on the weights, so choosing and fitting take turns."""
     shares = np.where(table.right, 1, WRONG_SHARE) * np.where(table.photos == MADE_UP, MADE_UP_SHARE, 1)
+    noise = np.where(table.right, MISPLACED, MISLABELLED)
     penalties = RIDGE * table.evidence.var(axis=0)
 
     def loss(weights: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray]:
-        evidence, right = table.evidence[rows], table.right[rows]
-        each = answers(evidence, weights)
-        scores = each.prod(axis=0)
-        likelihoods = np.where(right, scores + MISPLACED, 1 - scores + MISLABELLED)
-        slopes = shares[rows] * np.where(right, -1, 1) / likelihoods * scores * (1 - each)
-        gradient = np.concatenate([slope @ evidence[:, own] for slope, own in zip(slopes, QUESTIONS, strict=True)])
-        return penalties @ weights**2 / 2 - shares[rows] @ np.log(likelihoods), gradient + penalties * weights
+        cost, gradient = SCORE.loss(table.evidence[rows], weights, table.right[rows], shares[rows], noise[rows])
+        return cost + penalties @ weights**2 / 2, gradient + penalties * weights
 
     weights = np.concatenate(WEIGHTS)
     for _ in range(ROUNDS):
-        best = best_rows(table, weights)
+        best = SCORE.best_rows(table.evidence, weights, table.tags)
         weights = minimize(loss, weights, best[used[best]], jac=True).x
     return weights.round(2)
 
@@ -137,7 +119,7 @@ def held_out(table: Table, folds: np.ndarray) -> np.ndarray:
     """Each row's score, with weights fitted on the other folds."""
     scores = np.empty(len(folds))
     for fold in np.unique(folds):
-        scores[folds == fold] = score(table.evidence[folds == fold], fit(table, folds != fold))
+        scores[folds == fold] = SCORE.scores(table.evidence[folds == fold], fit(table, folds != fold))
     return scores
 
 
@@ -152,9 +134,8 @@ def report(title: str, table: Table, wanted: Mapping[str, int], scores: np.ndarr
 def main(rows: Sequence[Row], wanted: Mapping[str, int]) -> None:
     table = Table(*map(np.array, zip(*rows, strict=True)))
     weights = fit(table, np.ones(len(rows), bool))
-    for terms, question in zip(WEIGHTS, QUESTIONS, strict=True):
-        print(f"{type(terms)(*weights[question].tolist())},")
-    report("Fitted on all", table, wanted, score(table.evidence, weights))
+    SCORE.print_weights(weights)
+    report("Fitted on all", table, wanted, SCORE.scores(table.evidence, weights))
     folds = np.unique(table.objects, return_inverse=True)[1] % FOLDS
     report("Each logo left out", table, wanted, held_out(table, folds))
     report("Each set left out", table, wanted, held_out(table, table.logos))
