@@ -11,6 +11,7 @@ from odd_core.detection.embedding.recognition import Recognition
 from odd_core.detection.model import Model
 from odd_core.detection.trace import Hypothesis, Trace
 from odd_core.detection.types import LOOK_ALIKE, SCORE_FLOOR, Method, ObjectInfo
+from odd_core.formats.scores import format_score
 from odd_core.geometry.polygons import overlap
 
 MOST_EXPLAINED = 4  # objects, when none is named
@@ -49,7 +50,7 @@ class Explanation:
     def verdict(self) -> str:
         if self.lost_at:
             return f"lost at {self.lost_at}"
-        scores = ", ".join(f"{hypothesis.score:.2f}" for hypothesis in self.hypotheses)
+        scores = ", ".join(format_score(hypothesis.score) for hypothesis in self.hypotheses)
         if self.matches is None or any(len(each.inliers) for each in self.hypotheses):
             return f"found, score {scores}"
         return (
@@ -117,19 +118,19 @@ def _scored_too_low(
     best = e.candidates[0] if e.candidates else None
     if best and best.score >= min_score and trace.hypotheses:
         rival = max(trace.hypotheses, key=lambda hypothesis: overlap(hypothesis.outline, best.outline)[1])
-        winner = f"{model.objects[rival.object].name} scored {rival.score:.2f}"
-        return Stage.SUPPRESSION, f"It scored {best.score:.2f}, but {winner} in the same place."
+        winner = f"{model.objects[rival.object].name} scored {format_score(rival.score)}"
+        return Stage.SUPPRESSION, f"It scored {format_score(best.score)}, but {winner} in the same place."
     if isinstance(best, Recognition):
         return Stage.RECOGNITION, _not_recognised(best, min_score)
     if trace.matches is None:
         return Stage.HISTOGRAMS, "The photo's visual words are too unlike those of its references."
     if best and not len(best.inliers) and best.score >= SCORE_FLOOR:
-        scored = f"Its best box rests on its shape and scores {best.score:.2f}, below {min_score:g}."
+        scored = f"Its best box rests on its shape and {_shortfall(best, min_score)}."
         return Stage.VERIFICATION, f"{scored} The outline there is small, faint, among letters, or not quite the same."
     support = trace.matches.weights[best.inliers].sum() if best else 0
     if not best or (best.score < min(NEAR_MISS, min_score) and support <= CHANCE * (1 if best.score else 2)):
         return None
-    scored = f"Its best box rests on {len(best.inliers)} matches and scores {best.score:.2f}, below {min_score:g}."
+    scored = f"Its best box rests on {len(best.inliers)} matches and {_shortfall(best, min_score)}."
     if best.reason == LOOK_ALIKE and best.inspection:
         what = "colours" if best.inspection.other_colour.sum() > best.inspection.other_print.sum() else "print"
         return Stage.INSPECTION, f"{scored} It is a look-alike: it shares the design, but differs in its {what}."
@@ -141,10 +142,14 @@ def _scored_too_low(
 
 
 def _not_recognised(best: Recognition, min_score: float) -> str:
-    scored = f"Local features did not find it, and the network's best box scores {best.score:.2f}, below {min_score:g}."
+    scored = f"Local features did not find it, and the network's best box {_shortfall(best, min_score)}."
     if best.reason == LOOK_ALIKE:
         return f"{scored} It is of the kind, but may be another one. If it is not, add a reference from this side."
     return f"{scored} {_MORE_MATCHES}"
+
+
+def _shortfall(best: Hypothesis, min_score: float) -> str:
+    return f"scores {format_score(best.score)}, below {min_score:g}"
 
 
 def _too_few_matches(e: Explanation, trace: Trace) -> tuple[Stage, str]:

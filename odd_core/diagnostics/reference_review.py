@@ -128,7 +128,7 @@ def _redundant(probes: list[Probe]) -> dict[int, int]:
 def _confusions(model: Model, name: str, probes: list[Probe]) -> list[ConfusedObject]:
     found = [
         ConfusedObject(
-            _object(model, other), round(score, 2), *(model.references[n].name for n in (each.reference, other))
+            _object(model, other), round(score, 4), *(model.references[n].name for n in (each.reference, other))
         )
         for each in probes
         for other, score in each.scores.items()

@@ -14,6 +14,7 @@ from odd_core.detection.inspection import Inspection
 from odd_core.detection.model import Model
 from odd_core.detection.trace import Trace
 from odd_core.diagnostics.explanation import Explanation
+from odd_core.formats.scores import format_score
 from odd_core.geometry.matches import Matches
 from odd_core.imaging.decode import Picture
 
@@ -111,7 +112,7 @@ def _draw_boxes(axes: Axes, e: Explanation) -> None:
         axes.add_patch(Polygon(hypothesis.outline, fill=False, edgecolor=colour, linewidth=2))
         x, y = hypothesis.outline[hypothesis.outline[:, 1].argmin()].clip((left, top), (0.85 * right, 0.9 * bottom))
         axes.text(
-            x, y, f"{hypothesis.score:.2f}", va="top", size=9, bbox={"facecolor": colour, "linewidth": 0, "pad": 2}
+            x, y, format_score(hypothesis.score), va="top", size=9, bbox={"facecolor": colour, "linewidth": 0, "pad": 2}
         )
 
 

@@ -3,6 +3,7 @@
 import heapq
 import itertools
 import shlex
+import struct
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from datetime import datetime
 from typing import Any, Literal, Self
 
 from odd_core.detection.types import Detection
+from odd_core.formats.scores import score_in_thousandths
 from odd_core.imaging.kinds import is_video
 from odd_core.io import files
 from odd_core.pages.rendering import render
@@ -89,8 +91,7 @@ class Gallery:
             finds = []
             for verdict in self.verdicts(corrected, row):
                 find = verdict.find
-                # Rounded down, so that the page and the exports agree on which side of a threshold a score is.
-                packed = [find_id(find), objects[find.object], int(find.score * 1000 + 1e-9)]
+                packed = [find_id(find), objects[find.object], score_in_thousandths(find.score)]
                 reference = references[row.model, find.reference] if find.reference else None
                 outline = [round(value) for corner in find.outline for value in corner]
                 finds.append([*packed, reference, outline, *filter(None, [_details(verdict, corrected)])])
@@ -149,7 +150,7 @@ def picture_name(row: Row) -> str:
 
 def find_id(find: Detection) -> int:
     """Tells a find from the others in its picture, whatever marks are added."""
-    return zlib.crc32(ascii((find.object, find.box, find.page, find.moment)).encode())
+    return zlib.crc32(struct.pack("4d", *find.box) + ascii((find.object, find.page, find.moment)).encode())
 
 
 def _details(verdict: Verdict, corrected: CorrectedResults) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from functools import cache
 
 import jinja2
 
+from odd_core.formats.scores import format_score
+
 
 def render(template: str, **values: object) -> str:
     """Return the HTML of `templates/<template>`, with every value escaped."""
@@ -28,6 +30,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["data_uri"] = data_uri
+    environment.filters["score"] = format_score
     environment.filters["thousands"] = "{:,}".format
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return environment

@@ -75,7 +75,7 @@ function closeUpOf(find) {
 
 function scoreBadge(find) {
   return find.reference && element("span", { className: `badge ${find.score >= data.minScore ? "good" : "warn"}` },
-    (Math.floor(find.score * 100 + 1e-6) / 100).toFixed(2));
+    find.score.toFixed(3));  // It comes in whole thousandths.
 }
 
 /** What the user, or else odd, says of a find beside its score. */

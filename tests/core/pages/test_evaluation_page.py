@@ -16,7 +16,7 @@ def test_near_misses_come_first_and_open_large(odd, visit, tmp_path):
 
     page = visit(tmp_path / "results/evaluation.html")
     expect(page.locator("#export-command")).to_have_text(f"odd export {tmp_path}/results --min-score 0.1")
-    expect(page.locator(".mistake .badge")).to_have_text(["0.40", "0.10", "no candidate", "no candidate"])
+    expect(page.locator(".mistake .badge")).to_have_text(["0.400", "0.100", "no candidate", "no candidate"])
     small = page.locator(".mistake polygon").first.bounding_box()["width"]
     page.locator(".opener").first.click()
     assert page.locator("#stage polygon").bounding_box()["width"] > 3 * small

@@ -28,7 +28,7 @@ def save_thumbnails(folder, pixels=PIXELS):
 
 @pytest.fixture
 def results(tmp_path):
-    photos = {f"shelf/{n:03}.jpg": [found("soda", 0.99 - n / 1000)] for n in range(70)} | {
+    photos = {f"shelf/{n:03}.jpg": [found("soda", (990 - n) / 1000)] for n in range(70)} | {
         "beers.jpg": [found("beer", 0.7), found("beer", 0.3, (200.0, 100.0, 50.0, 50.0))],
         "doubtful.jpg": [found("beer", 0.2, reason=LOOK_ALIKE)],
         "clip.mp4": [found("beer", 0.6, times=(5.0, 62.0), moment=7.5)],
