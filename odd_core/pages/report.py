@@ -1,7 +1,6 @@
 """RESULTS/report.html. The finds are data in the page, which its script shows a screenful at a time."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from odd_core.io import files, outputs
 from odd_core.io.filesystem import MissingFileError
@@ -27,7 +26,7 @@ def write_report(results: str, force: bool = False, replace_any: bool = False) -
             return path
     if not replace_any:
         outputs.REPORT.check(path, "move it, then run `odd report`")
-    upkeep = ThumbnailUpkeep(replace(corrected, min_score=0))
+    upkeep = ThumbnailUpkeep(corrected)
     page = Gallery.collect(corrected, upkeep.rows(), MAX_FINDS).page(corrected)
     upkeep.apply()  # First, since the stamp says that it has been done.
     files.write(path, page.encode() + stamp)

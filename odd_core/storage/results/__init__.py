@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -174,42 +175,40 @@ def to_values(examination: "Examination") -> dict[str, Any]:
 
 def row_of(header: RowHeader, picture: "Picture | None" = None, detections: tuple[Detection, ...] = ()) -> Row:
     """The row of a file that was examined but not stored."""
-    fields = {name: getattr(picture, name, None) for name in _PICTURE_FIELDS}
-    return _row(header._asdict() | fields | {"photo": header.photo, "missing": False}, detections)
+    values = header._asdict() | {name: getattr(picture, name, None) for name in _PICTURE_FIELDS}
+    values |= {"photo": header.photo, "missing": False, "picture_hash": None, "detections": detections}
+    return next(_rows({name: [value] for name, value in values.items()}))
 
 
 def _to_rows(winners: pa.Table, moves: Moves) -> Iterator[Row]:
     for start in range(0, len(winners), _UNPACKED_AT_ONCE):
         part = winners.slice(start, _UNPACKED_AT_ONCE)
-        for stored, time in zip(part.drop_columns("time").to_pylist(), times(part["time"]), strict=True):
-            photo, root = os.fsdecode(stored["photo"]), moves.apply(os.fsdecode(stored["root"]), time)
-            if moves and not files.is_within(photo, root):  # Only a folder below the root has moved.
-                root = photo.rpartition("/")[0]
-            stored.update(photo=photo, root=root, time=time)
-            yield _row(stored, tuple(map(_detection, stored["detections"] or ())))
+        columns = part.drop_columns("time").to_pydict() | {"time": times(part["time"])}
+        for name in "photo", "root":
+            columns[name] = list(map(os.fsdecode, columns[name]))
+        if moves:
+            columns["root"] = map(partial(_moved_root, moves), columns["root"], columns["time"], columns["photo"])
+        columns["detections"] = [tuple(map(_detection, found)) if found else () for found in columns["detections"]]
+        yield from _rows(columns)
 
 
-def _row(stored: dict[str, Any], detections: tuple[Detection, ...]) -> Row:
-    return Row(
-        photo=stored["photo"],
-        width=stored["width"],
-        height=stored["height"],
-        error=stored["error"],
-        detections=detections,
-        run=stored["run"],
-        time=stored["time"],
-        model=stored["model"],
-        root=stored["root"],
-        method=without_version(stored["settings"]),
-        effort=_EFFORTS[stored["effort"]],
-        content_hash=stored["content_hash"],
-        taken=stored["taken"],
-        position=_tuple(stored["position"]),
-        orientation=stored["orientation"] or 1,
-        missing=stored["missing"],
-        picture_hash=stored.get("picture_hash"),
-        versioned_method=stored["settings"],
-    )
+def _moved_root(moves: Moves, root: str, time: datetime, photo: str) -> str:
+    root = moves.apply(root, time)
+    # Or else only a folder below the root has moved.
+    return root if files.is_within(photo, root) else photo.rpartition("/")[0]
+
+
+def _rows(stored: dict[str, Any]) -> Iterator[Row]:
+    """From a list of values for each column, which takes half the time of a dictionary for each row."""
+    methods = {settings: without_version(settings) for settings in set(stored["settings"])}
+    columns = stored | {
+        "method": map(methods.get, stored["settings"]),
+        "versioned_method": stored["settings"],
+        "effort": map(_EFFORTS.__getitem__, stored["effort"]),
+        "position": map(_tuple, stored["position"]),
+        "orientation": [orientation or 1 for orientation in stored["orientation"]],
+    }
+    return map(Row, *(columns[field.name] for field in fields(Row)))
 
 
 def _detection(stored: dict[str, Any]) -> Detection:

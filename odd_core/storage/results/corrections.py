@@ -59,7 +59,10 @@ class Corrections:
 
     def verdicts(self, row: Row) -> list[Verdict]:
         """Every candidate of a stored row, rejected ones too, and the copies that marks add."""
-        verdicts, marks = [Verdict(find) for find in row.detections], self.in_force(row)
+        verdicts = list(map(Verdict, row.detections))
+        if not self._is_marked(row):
+            return verdicts
+        marks = self.in_force(row)
         whole = {mark.object: mark for mark in marks if not mark.place}
         for mark in marks:
             if mark.place:
@@ -73,7 +76,7 @@ class Corrections:
 
     def apply(self, row: Row) -> Row:
         """The row without the rejected copies, and with the confirmed ones first, at a score of 1."""
-        if row.content_hash not in self._by_hash and row.picture_hash not in self._by_hash:
+        if not self._is_marked(row):
             return row
         verdicts = self.verdicts(row)
         confirmed = (
@@ -82,6 +85,9 @@ class Corrections:
             if mark and shows
         )
         return replace(row, detections=(*confirmed, *(find for find, mark, _ in verdicts if not mark)))
+
+    def _is_marked(self, row: Row) -> bool:
+        return row.content_hash in self._by_hash or row.picture_hash in self._by_hash
 
     @cached_property
     def _by_hash(self) -> dict[str | None, list[Mark]]:

@@ -35,13 +35,13 @@ class ThumbnailUpkeep:
     def rows(self) -> Iterator[Row]:
         """The stored rows of the photos that are not missing."""
         for stored in self._corrected.results.rows(include_missing=True):
-            # Also those of hidden finds, since only the model could bring them back.
-            self._references.update((stored.model, detection.reference) for detection in stored.detections)
+            for detection in stored.detections:  # Also hidden ones, whose references only the model could bring back.
+                self._references.add((stored.model, detection.reference))
             name = photo_thumbnail(stored.content_hash or "")
             if stored.missing:
                 self._hidden.add(name)
                 continue
-            row = self._corrected.shown(stored)
+            row = self._corrected.corrections.apply(stored)
             if is_stored := name in self._stored:
                 self._photos[name].append(row.photo)
             # A photo that has come back has none, and a copy that the user drew may need a larger one.

@@ -50,6 +50,8 @@ class Totals:
     def add(self, row: Row, sign: Literal[1, -1] = 1) -> None:
         """Count a row, or with a `sign` of -1 take it out again."""
         self.photos += sign
+        if not row.detections:
+            return
         by_object = defaultdict(list)
         for detection in row.detections:
             by_object[detection.object].append(detection)
@@ -116,8 +118,12 @@ def _covered(copies: Sequence[Detection]) -> float:
 
 
 def _area(outline: Sequence[tuple[float, float]]) -> float:
-    sides = zip(outline, [*outline[1:], outline[0]], strict=True)
-    return abs(sum(x0 * y1 - x1 * y0 for (x0, y0), (x1, y1) in sides)) / 2
+    """By the shoelace formula."""
+    twice, (x0, y0) = 0.0, outline[-1]
+    for x1, y1 in outline:
+        twice += x0 * y1 - x1 * y0
+        x0, y0 = x1, y1
+    return abs(twice) / 2
 
 
 def _union_area(copies: Sequence[Detection]) -> float:
