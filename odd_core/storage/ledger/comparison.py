@@ -86,7 +86,7 @@ class WorkItem:
 
 
 @dataclass
-class Comparison:
+class ListingDiff:
     pending: list[WorkItem] = field(default_factory=list)
     tombstones: list[LedgerRow] = field(default_factory=list)
     origins: pa.Table | None = None
@@ -108,7 +108,7 @@ def read_headers(ledger: Ledger, segments: Sequence[Segment]) -> pa.Table:
 
 def compare(
     run: Run, sources: Sources, listed: Iterable[ListedFile], headers: Sequence[pa.Table], unreadable: Set[str]
-) -> Comparison:
+) -> ListingDiff:
     """Decide about a share of the photos, given all their listings and rows.
 
     Args:
@@ -118,7 +118,7 @@ def compare(
     photos = list(map(os.fsdecode, winners["photo"].to_pylist()))
     known = dict(zip(photos, previous_rows(winners), strict=True))
     present = {files.join(file.root, file.path): file for file in sorted(listed, key=lambda file: file.wanted)}
-    result = Comparison()
+    result = ListingDiff()
     counts = result.summary.counts
 
     for photo, file in present.items():
