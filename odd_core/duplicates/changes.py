@@ -41,7 +41,7 @@ MAX_LOCAL_GAIN = 1.6
 
 
 @dataclass(frozen=True)
-class Changes:
+class PixelChanges:
     """The two pictures after one has been given the other's colours and the sharper one has been blurred."""
 
     matched: tuple[np.ndarray, np.ndarray]
@@ -57,9 +57,9 @@ class Changes:
     """How much worse the second's colours predict the first's than the reverse, as a ratio."""
 
 
-def find_changes(registered: Registration) -> Changes:
+def find_changes(registered: Registration) -> PixelChanges:
     (first, second), inside = registered.pictures, registered.inside
-    is_drawn = min(ground_share(first[::2, ::2]), ground_share(second[::2, ::2])) > DRAWN_GROUND
+    is_drawn = all(ground_share(rgb[::2, ::2]) > DRAWN_GROUND for rgb in (first, second))
     colours = sample_colours(registered.pictures, inside)
     is_recoloured, loss = False, 1.0
     if (error := colour_error(*colours)) > SAME_COLOURS:
@@ -77,7 +77,7 @@ def find_changes(registered: Registration) -> Changes:
     if not changed.any():
         changed = _lone_peak(grey(a), grey(b), inside, is_edited)
     colours_matter = is_recoloured and (is_drawn or have_other_hues(*colours))
-    return Changes((first, second), changed, blur, is_drawn, is_recoloured, colours_matter, loss)
+    return PixelChanges((first, second), changed, blur, is_drawn, is_recoloured, colours_matter, loss)
 
 
 def _changed(first: np.ndarray, second: np.ndarray, inside: np.ndarray, is_drawn: bool, is_edited: bool) -> np.ndarray:
@@ -86,6 +86,8 @@ def _changed(first: np.ndarray, second: np.ndarray, inside: np.ndarray, is_drawn
     changed, certain = np.zeros_like(inside), np.zeros_like(inside)
     for (a, b), (sigma, floor) in zip(channels, settings, strict=True):
         floor *= EDITED_FLOOR if is_edited else 1
+        if cv2.norm(a, b, cv2.NORM_INF, inside) < floor:  # Smoothing can only lower it.
+            continue
         residual = abs(blurred(cv2.subtract(a, b, dtype=cv2.CV_32F) * inside, sigma))
         if residual.max() < floor:
             continue

@@ -51,7 +51,7 @@ class Comparison:
     """The linear part, 2 x 2, of the map between their full-size pixels."""
     is_recoloured: bool
     colours_matter: bool = False
-    """As in `Changes`."""
+    """As in `PixelChanges`."""
 
     def reversed(self) -> Self:
         return replace(self, copy=self.kept, kept=self.copy, kept_from_copy=np.linalg.inv(self.kept_from_copy))

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from odd_core.duplicates.changes import Changes, find_changes
+from odd_core.duplicates.changes import PixelChanges, find_changes
 from odd_core.duplicates.comparison import Comparison, Traits, has_more_colour
 from odd_core.duplicates.compression import MIN_SHARPENING, amplification, opposed_grain
 from odd_core.duplicates.lineage import trace_lineage
@@ -19,7 +19,7 @@ from odd_core.retrieval.indexing.packed_frames import CANVAS
 GLANCE_SIDE, GLANCE_PIXELS = 640, 40  # So many changed pixels at this size are no artefact of shrinking.
 MIN_BLUR = 1.4  # Pixels. Resizing, compression and sharpening make less of a difference.
 BURNT, MIN_BURNT = 253, 0.01  # A grey level, and the share of the picture that an edit must have pushed beyond it.
-MIN_LOSS, MIN_BURNT_LOSS = 3.0, 1.2  # Of `Changes.loss`, without such highlights and with them.
+MIN_LOSS, MIN_BURNT_LOSS = 3.0, 1.2  # Of `PixelChanges.loss`, without such highlights and with them.
 
 # Two exposures from a tripod: one camera makes files of about one size from them, each with its own noise.
 SAME_WEIGHT = 0.88
@@ -82,7 +82,7 @@ def _have_own_views(registered: Registration) -> bool:
     return Margin.COLLAGE in margins or margins <= {Margin.SCENE, Margin.FRAME}
 
 
-def _have_own_noise(first: Photo, second: Photo, registered: Registration, changes: Changes) -> bool:
+def _have_own_noise(first: Photo, second: Photo, registered: Registration, changes: PixelChanges) -> bool:
     a, b = first.picture.gray, second.picture.gray
     light, heavy = sorted((first.file.size, second.file.size))
     # The darker frames of a bracket are smaller, but one camera quantises them alike.
@@ -110,7 +110,7 @@ def _later_pages_agree(first: Photo, second: Photo, canvas_map: np.ndarray) -> b
     return True
 
 
-def _traits(photo: Photo, side: int, registered: Registration, changes: Changes, overlaid: int | None) -> Traits:
+def _traits(photo: Photo, side: int, registered: Registration, changes: PixelChanges, overlaid: int | None) -> Traits:
     own, other = (registered.pictures[number][::4, ::4] for number in (side, 1 - side))
     shared = (registered.inside > changes.changed)[::4, ::4]
     own_burnt, other_burnt = (np.count_nonzero(channel_range(rgb)[0][shared] >= BURNT) for rgb in (own, other))
@@ -133,7 +133,7 @@ def _traits(photo: Photo, side: int, registered: Registration, changes: Changes,
     )
 
 
-def _gain(changes: Changes, side: int) -> float:
+def _gain(changes: PixelChanges, side: int) -> float:
     own, other = (grey(changes.matched[number]) for number in (side, 1 - side))
     window = busiest_window(own, BLUR_WINDOW)
     return amplification(own[window], other[window])

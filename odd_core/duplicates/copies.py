@@ -41,9 +41,10 @@ class CopyFinder:
         """Move the centre to the best member until it stays, since an original may have copies that its crop lacks.
 
         Each move confirms every member again. So in a large group each centre must first hold its own in a sample,
-        which is drawn from the largest files.
+        which is drawn from the largest files, and in a small one the first centre is the likeliest to stay.
         """
-        centre, centres, seen, limit = start, {start}, set[IndexedFile](), SAMPLE
+        centre = start if len(free) > SAMPLE else self._climb(start, free)
+        centres, seen, limit = {centre}, {start}, SAMPLE
         while True:
             members = self._around([centre, *seen], free, limit)
             is_sample = len(members) == limit < len(free)
@@ -56,6 +57,15 @@ class CopyFinder:
                 return members
             elif not unseen:
                 limit = len(free)
+
+    def _climb(self, file: IndexedFile, free: set[str]) -> IndexedFile:
+        """Follow the links to ever larger and better copies, at one comparison a step."""
+        while True:
+            name = file.content_hash
+            largest = self._known.largest_first({name, *self._known.graph[name]} & free)[0]
+            if largest == file or not self._beats(largest, file):
+                return file
+            file = largest
 
     def _around(self, seeds: list[IndexedFile], free: set[str], limit: int) -> list[IndexedFile]:
         """The first seed and its copies, `limit` files at most."""
@@ -104,7 +114,7 @@ class CopyFinder:
         alignment = proposed.target_from_source if proposed else self._known.through_a_copy(copy, kept)
         if alignment is None or are_two_exposures(copy, kept):
             return None
-        second, first = self._reader.photo(kept), self._reader.photo(copy)
+        second, first = self._reader.centre(kept), self._reader.photo(copy)
         comparison = confirm(first, second, alignment) if first and second else None
         if comparison is None or _is_same_way_up(alignment):
             return comparison

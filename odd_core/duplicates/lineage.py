@@ -1,7 +1,9 @@
 """Which of two copies was made from the other, and which has more real detail, judged by their pixels."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -12,7 +14,6 @@ from odd_core.duplicates.photometry import busiest_window
 from odd_core.duplicates.reading import Photo
 from odd_core.duplicates.registration import corners, warped
 from odd_core.geometry.homography import project
-from odd_core.imaging.decode import decode
 
 WINDOW = 512
 SAME_SCALE = 1.02
@@ -28,6 +29,14 @@ Pair = tuple[Traits, Traits]
 Windows = tuple[np.ndarray, np.ndarray]
 
 
+class _Window(NamedTuple):
+    """A detailed part of a picture that the other shows too."""
+
+    own: np.ndarray
+    other: Callable[[], np.ndarray]
+    """Warps the other's pixels there."""
+
+
 def trace_lineage(photos: tuple[Photo, Photo], traits: Pair, second_from_first: np.ndarray, is_toned: bool) -> Pair:
     """Add to two photos' traits, given the map between their full-size pixels, and whether their tones differ."""
     scale = np.sqrt(abs(np.linalg.det(second_from_first)))
@@ -38,22 +47,21 @@ def trace_lineage(photos: tuple[Photo, Photo], traits: Pair, second_from_first: 
     if signs[0] > signs[1]:  # This settles it, and spares decoding at full size.
         return _with(traits, 0, has_more_detail=is_larger)
 
-    a, b = (_full_size(photo) for photo in photos)
-    own_a, b_on_a = _windows(a, b, np.linalg.inv(second_from_first))
-    own_b, a_on_b = _windows(b, a, second_from_first)
-    if not (own_a.size and own_b.size):
+    a, b = (photo.full_size() for photo in photos)
+    on_a, on_b = _window(a, b, np.linalg.inv(second_from_first)), _window(b, a, second_from_first)
+    if not (on_a and on_b):
         return _with(traits, 0, has_more_detail=is_larger)
     if is_larger:
-        is_enlarged = _is_enlarged((own_a, b_on_a), (own_b, a_on_b), 1 / scale, signs[1] > signs[0])
+        is_enlarged = _is_enlarged(on_a, on_b, 1 / scale, signs[1] > signs[0])
         return _with(traits, 0, has_more_detail=not is_enlarged, is_enlarged=is_enlarged)
 
-    windows = (own_a, b_on_a), (own_b, a_on_b)
+    windows = (on_a.own, on_a.other()), (on_b.own, on_b.other())
     unexplained = [unexplained_share(*pair, photo.header.steps) for pair, photo in zip(windows, photos, strict=True)]
     if _share_a_grid(second_from_first):
         return _on_one_grid(photos, traits, windows[0], unexplained, is_toned)
     if min(unexplained) < MAX_UNEXPLAINED and np.ptp(unexplained) > MIN_UNEXPLAINED_GAP:
         return _with(traits, int(np.argmin(unexplained)), is_derived=True)
-    lead = grid_strength(a_on_b) - grid_strength(b_on_a)
+    lead = grid_strength(on_b.other()) - grid_strength(on_a.other())
     return _with(traits, int(lead < 0), is_derived=abs(lead) > INHERITED_GRID)
 
 
@@ -91,17 +99,23 @@ def _with(traits: Pair, side: int, **found: Any) -> Pair:
     return (traits[0], changed) if side else (changed, traits[1])
 
 
-def _is_enlarged(on_larger: Windows, on_smaller: Windows, factor: float, is_suspect: bool) -> bool:
+def _is_enlarged(on_larger: _Window, on_smaller: _Window, factor: float, is_suspect: bool) -> bool:
     """Whether the larger picture bears the smaller one's blocks, or resolves nothing more.
 
     A soft original resolves no more than its shrunken copy either. So that counts only where blocks could not have
     told, or where the headers already make the larger one suspect.
     """
-    if grid_strength(on_smaller[1]) > (ENLARGED_GRID if factor > MIN_ENLARGEMENT else INHERITED_GRID):
+    if grid_strength(on_smaller.other()) > (ENLARGED_GRID if factor > MIN_ENLARGEMENT else INHERITED_GRID):
         return True
-    if not is_suspect and any(grid_strength(window) > ENLARGED_GRID for window in (on_smaller[0], on_larger[1])):
+    if factor <= MIN_ENLARGEMENT:
         return False
-    return factor > MIN_ENLARGEMENT and _fine_detail(on_larger[0]) < MIN_DETAIL_GAIN * _fine_detail(on_larger[1])
+    if not is_suspect and (_has_grid(on_smaller.own) or _has_grid(on_larger.other())):
+        return False
+    return _fine_detail(on_larger.own) < MIN_DETAIL_GAIN * _fine_detail(on_larger.other())
+
+
+def _has_grid(shades: np.ndarray) -> bool:
+    return grid_strength(shades) > ENLARGED_GRID
 
 
 def _finer_one(photos: tuple[Photo, Photo]) -> int | None:
@@ -111,21 +125,16 @@ def _finer_one(photos: tuple[Photo, Photo]) -> int | None:
     return int(lead < 0) if lead else None
 
 
-def _full_size(photo: Photo) -> np.ndarray:
-    side = max(photo.file.width, photo.file.height)
-    return (photo.picture if max(photo.picture.gray.shape) == side else decode(photo.data, side)).gray
-
-
-def _windows(own: np.ndarray, other: np.ndarray, own_from_other: np.ndarray) -> Windows:
-    """A detailed part of a picture that the other shows too, and the other's pixels there."""
+def _window(own: np.ndarray, other: np.ndarray, own_from_other: np.ndarray) -> _Window | None:
+    """None if the two have too little in common."""
     seen = project(own_from_other, corners(other.shape[::-1]))
     (left, top), (right, bottom) = 8 * (np.sort(seen, axis=0)[1:3].clip(0, own.shape[1::-1]) / 8).round().astype(int)
     if min(right - left, bottom - top) < MIN_WINDOW:
-        return own[:0], other[:0]
+        return None
     rows, columns = busiest_window(own[top:bottom, left:right], WINDOW)
     window = own[top:bottom, left:right][rows, columns]
     shift = np.array([[1, 0, -left - columns.start], [0, 1, -top - rows.start], [0, 0, 1]])
-    return window, warped(other, shift @ own_from_other, window.shape)
+    return _Window(window, cache(partial(warped, other, shift @ own_from_other, window.shape)))
 
 
 def _share_a_grid(affine: np.ndarray) -> bool:

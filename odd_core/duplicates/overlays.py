@@ -6,7 +6,7 @@ One picture alone has an overlay's outline, and it is made of a few flat inks or
 import cv2
 import numpy as np
 
-from odd_core.duplicates.changes import Changes
+from odd_core.duplicates.changes import PixelChanges
 
 MIN_OVERLAY_SPAN = 0.1  # Of the long side. A smaller mark may be a digit, a bird or a game piece.
 MAX_OVERLAY_AREA = 0.4
@@ -18,7 +18,7 @@ STROKE_TOLERANCE, SOLID_TOLERANCE = 24, 5
 MIN_LIGHTENED = 0.97
 
 
-def overlaid_one(changes: Changes, pictures: tuple[np.ndarray, np.ndarray]) -> int | None:
+def overlaid_one(changes: PixelChanges, pictures: tuple[np.ndarray, np.ndarray]) -> int | None:
     """Which picture, 0 or 1, is the other with a caption or a logo on it. None if the changes are anything else."""
     changed = changes.changed
     # On a page or a screen, more print is another page.

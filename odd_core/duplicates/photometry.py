@@ -101,11 +101,13 @@ def blur_between(first: np.ndarray, second: np.ndarray) -> float:
     a, b = (grey(picture[window]).astype(np.float32) for picture in (first, second))
 
     nearby = cv2.dilate(cv2.blur(abs(a - b), (9, 9)), np.ones((9, 9), np.uint8))
-    telling = nearby <= max(CAPTION_DIFFERENCE, np.median(nearby))
+    uncaptioned = nearby <= CAPTION_DIFFERENCE
+    if 2 * np.count_nonzero(uncaptioned) <= nearby.size:
+        uncaptioned |= nearby <= np.median(nearby)
 
     def misfit(sigma: float) -> float:
         difference = blurred(a, sigma) - blurred(b, -sigma)
-        return float(abs(difference - cv2.blur(difference, (15, 15)))[telling].mean())
+        return cv2.norm(difference, cv2.blur(difference, (15, 15)), cv2.NORM_L1, uncaptioned.view(np.uint8))
 
     best, least = 0.0, misfit(0)
     for sign in (1, -1):

@@ -4,11 +4,12 @@ import logging
 import math
 import os
 import threading
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
+import numpy as np
 from PIL import ImageSequence
 
 from odd_core.duplicates.provenance import Header, read_header
@@ -21,6 +22,7 @@ from odd_core.storage.tagging.names import sidecars_of
 
 WORKING_PIXELS = 3_200_000  # An A4 page at 180 dpi, on which a digit of small print is still 12 pixels high.
 HELD_PHOTOS = 4
+PATH_REASONS = "has a sidecar", "preferred folder", "shortest path"
 
 left_out = logging.getLogger("odd.duplicates")
 """Gets a warning for each file that could not be read as it was indexed."""
@@ -34,6 +36,8 @@ class Photo:
     data: bytes
     header: Header
     picture: Picture
+    full_size: Callable[[], np.ndarray]
+    """Decodes that page in grey, at the file's own resolution."""
 
     def later_pages(self) -> Iterator[Picture]:
         """Of a TIFF or an animation."""
@@ -56,6 +60,7 @@ class Reader:
         self._paths: dict[str, list[str]] = {}
         self._verified: set[str] = set()
         self._held_photo = lru_cache(HELD_PHOTOS)(self._photo)
+        self._held_centre = lru_cache(1)(self._centre)
         self._has_sidecar = cache(_has_sidecar)
         self._locks: dict[str, threading.RLock] = {}
 
@@ -83,6 +88,11 @@ class Reader:
         with self._lock(file):
             return self._held_photo(file)
 
+    def centre(self, file: IndexedFile) -> Photo | None:
+        """The `photo` that many others are compared with in turn. It is held until the next, also at full size."""
+        with self._lock(file):
+            return self._held_centre(file)
+
     def merits(self, path: str) -> tuple[bool, int, int]:
         """Ranks a path, the best lowest, by PATH_REASONS. "a copy.jpg" and "backup/a.jpg" come after "a.jpg"."""
         preferred = (number for number, folder in enumerate(self._prefer) if files.is_within(path, folder))
@@ -91,18 +101,31 @@ class Reader:
     def _lock(self, file: IndexedFile) -> threading.RLock:
         return self._locks.setdefault(file.content_hash, threading.RLock())
 
+    def _centre(self, file: IndexedFile) -> Photo | None:
+        if not (photo := self.photo(file)):
+            return None
+        decoded = cache(photo.full_size)
+
+        def full_size() -> np.ndarray:
+            with self._lock(file):  # Or each thread would decode it for its first copy.
+                return decoded()
+
+        return replace(photo, full_size=full_size)
+
     def _photo(self, file: IndexedFile) -> Photo | None:
         while paths := self.verified_paths(file):
             try:
                 data = files.read(paths[0])
                 picture = decode(data, _working_side(file.width, file.height))
-                return Photo(file, data, read_header(data), picture)
+                return Photo(file, data, read_header(data), picture, partial(_full_size, data, picture))
             except OddError as error:
                 _leave_out(paths.pop(0), error)
         return None
 
 
-PATH_REASONS = "has a sidecar", "preferred folder", "shortest path"
+def _full_size(data: bytes, picture: Picture) -> np.ndarray:
+    side = max(picture.width, picture.height)
+    return (picture if max(picture.gray.shape) == side else decode(data, side)).gray
 
 
 def _working_side(width: int, height: int) -> int:

@@ -139,9 +139,10 @@ def _local_contrast(shades: np.ndarray) -> np.ndarray:
 def _nearest_corners(shades: np.ndarray, points: np.ndarray, reach: int) -> np.ndarray:
     """Move each point to the best corner within reach."""
     moved = []
-    for x, y in (points - reach).clip(0).astype(int):
+    for x, y in (points - reach).clip(0).astype(int).tolist():
         if (patch := shades[y : y + 2 * reach + 1, x : x + 2 * reach + 1]).size:
-            moved.append(np.add((x, y), cv2.minMaxLoc(cv2.cornerMinEigenVal(patch, 5))[3]))
+            across, down = cv2.minMaxLoc(cv2.cornerMinEigenVal(patch, 5))[3]
+            moved.append((x + across, y + down))
     return np.array(moved, np.float32)
 
 

@@ -8,9 +8,10 @@ import pytest
 from PIL import ExifTags, Image, ImageEnhance, ImageFilter, ImageOps
 
 from odd_core import Index, find_duplicates
-from odd_core.duplicates import copies
+from odd_core.duplicates import copies, reading
 from odd_core.duplicates.confirmation import confirm
 from odd_core.errors import OddError
+from odd_core.imaging.decode import decode
 from odd_core.io import files
 from tests.core.duplicates.making import lettered, photo
 from tests.pictures import background, encode
@@ -118,3 +119,14 @@ def test_a_large_group_is_confirmed_about_once_and_on_all_cores(groups_of, monke
     assert (Path(group.keep).name, len(group.spare)) == ("0", 15)
     assert len(confirmed) <= 22
     assert len(set(confirmed)) == 2
+
+
+def test_a_small_group_is_confirmed_against_its_original_alone_which_is_held_decoded(groups_of, monkeypatch):
+    confirmed, sides = [], []
+    monkeypatch.setattr(reading, "WORKING_PIXELS", 50_000)
+    monkeypatch.setattr(reading, "decode", lambda data, side: sides.append(side) or decode(data, side))
+    monkeypatch.setattr(copies, "confirm", lambda *pair: confirmed.append(1) or confirm(*pair))
+    [group] = groups_of(**{str(n): encode(ImageOps.scale(shot(), 0.9**n)) for n in range(6)})
+    assert (Path(group.keep).name, len(group.spare)) == ("0", 5)
+    assert len(confirmed) == 5
+    assert sides.count(shot().width) == 2  # As a challenger to the first centre, and as the centre.
