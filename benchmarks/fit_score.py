@@ -11,11 +11,10 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
 
 import numpy as np
-from scipy.optimize import minimize
 from logistic_product import LogisticProduct
+from scipy.optimize import minimize
 from score_searches import ALL, ALONE, FITTED, GREY, HALF, ONE_REFERENCE, SEVERAL, Search, searches_of
 
 from odd_core.detection.scoring import WEIGHTS

@@ -8,17 +8,17 @@ and screenshots of nothing. The last tables score each logo with weights fitted 
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain, pairwise
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import emblems
 import numpy as np
 from labelled_sets import BUDGET, Photo, model_of, photos_of
+from logistic_product import LogisticProduct
 from measuring import SHARED_PHOTOS
 from nuisances import nuisances
 from scipy.optimize import minimize
-from logistic_product import LogisticProduct
 
 from odd_core.detection.detector import Detector
 from odd_core.detection.shapes.scoring import WEIGHTS

@@ -23,7 +23,12 @@ class LogisticProduct:
         return order[np.unique(bags[order], return_index=True)[1]]
 
     def loss(
-        self, evidence: np.ndarray, weights: np.ndarray, right: np.ndarray, shares: np.ndarray, noise: np.ndarray | float
+        self,
+        evidence: np.ndarray,
+        weights: np.ndarray,
+        right: np.ndarray,
+        shares: np.ndarray,
+        noise: np.ndarray | float,
     ) -> tuple[float, np.ndarray]:
         """The negative log-likelihood of the labels `right`, each weighted by its share, and its gradient.
 
