@@ -8,19 +8,20 @@ from matplotlib.figure import Figure
 from odd_core.diagnostics.coverings import Camera, Covering
 
 _COMPASS = {0: "front 0°", 45: "45°", 90: "90°", 135: "135°", 180: "back 180°", 225: "225°", 270: "270°", 315: "315°"}
-_INK = "#1b1d21"
+_TEXT = "#1b1d21"
 
 
 def draw_cameras(angle: float, ring: Covering | None, sphere: Covering | None) -> Figure:
     """Draw each camera with the directions that it serves: one disc for a ring, and a sphere's two halves."""
-    figure = Figure(figsize=(4.6 * (bool(ring) + 2 * bool(sphere)), 5.4), layout="constrained")
+    discs = bool(ring) + 2 * bool(sphere)
+    figure = Figure(figsize=(4.6 * discs, 5.4), layout="constrained")
     figure.suptitle(f"Where to take reference photos, each good for {angle:g}°", fontweight="bold")
-    panels = iter(figure.subplots(1, bool(ring) + 2 * bool(sphere), subplot_kw={"polar": True}, squeeze=False)[0])
+    panels = iter(figure.subplots(1, discs, subplot_kw={"polar": True}, squeeze=False)[0])
     if ring:
         _draw_ring(next(panels), ring, angle)
     if sphere:
-        _draw_half(next(panels), sphere, angle, up=1)
-        _draw_half(next(panels), sphere, angle, up=-1)
+        _draw_hemisphere(next(panels), sphere, angle, up=1)
+        _draw_hemisphere(next(panels), sphere, angle, up=-1)
     return figure
 
 
@@ -30,11 +31,11 @@ def _draw_ring(axes: Axes, ring: Covering, angle: float) -> None:
     for number, camera in enumerate(ring.cameras):
         azimuth = np.radians(camera.azimuth)
         axes.bar(azimuth, 90, width=np.radians(2 * angle), color=_colour(number), alpha=0.3, edgecolor=_colour(number))
-        _pin(axes, azimuth, 78, number)
+        _mark_camera(axes, azimuth, 78, number)
     axes.text(0, 0, "object", ha="center", va="center", bbox={"boxstyle": "circle", "facecolor": "white"}, size=9)
 
 
-def _draw_half(axes: Axes, sphere: Covering, angle: float, up: int) -> None:
+def _draw_hemisphere(axes: Axes, sphere: Covering, angle: float, up: int) -> None:
     _frame(axes, f"Sphere of {len(sphere.cameras)}: {'above' if up > 0 else 'below'} the object")
     axes.set_yticks([30, 60], [f"{60 * up:+}°", f"{30 * up:+}°"], size=8)
     azimuths, from_pole = np.meshgrid(np.linspace(0, 2 * np.pi, 181), np.linspace(0, 90, 46))
@@ -44,10 +45,11 @@ def _draw_half(axes: Axes, sphere: Covering, angle: float, up: int) -> None:
             axes.contourf(azimuths, from_pole, away, [-1, angle], colors=[_colour(number)], alpha=0.25)
             axes.contour(azimuths, from_pole, away, [angle], colors=[_colour(number)], linewidths=1)
         if up * camera.elevation >= 0:
-            _pin(axes, np.radians(camera.azimuth), 90 - abs(camera.elevation), number)
+            _mark_camera(axes, np.radians(camera.azimuth), 90 - abs(camera.elevation), number)
 
 
 def _degrees_from(camera: Camera, azimuths: np.ndarray, elevations: np.ndarray) -> np.ndarray:
+    """The great-circle distances to directions that are given in radians."""
     azimuth, elevation = np.radians([camera.azimuth, camera.elevation])
     level = np.cos(elevation) * np.cos(elevations) * np.cos(azimuths - azimuth)
     return np.degrees(np.arccos(np.clip(np.sin(elevation) * np.sin(elevations) + level, -1, 1)))
@@ -60,9 +62,9 @@ def _frame(axes: Axes, title: str) -> None:
     axes.grid(alpha=0.4)
 
 
-def _pin(axes: Axes, azimuth: float, radius: float, number: int) -> None:
+def _mark_camera(axes: Axes, azimuth: float, radius: float, number: int) -> None:
     disc = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": _colour(number), "linewidth": 2}
-    axes.text(azimuth, radius, str(number + 1), ha="center", va="center", color=_INK, size=9, bbox=disc)
+    axes.text(azimuth, radius, str(number + 1), ha="center", va="center", color=_TEXT, size=9, bbox=disc)
 
 
 def _colour(number: int) -> tuple[float, float, float, float]:

@@ -14,7 +14,7 @@ from scipy.spatial import ConvexHull
 from odd_core.errors import OddError
 
 MIN_ANGLE = 10.0  # a sphere then takes about 170 photos
-# The circles of a good covering add up to between these multiples of the sphere's area.
+# The covering density: the caps of a good covering add up to between these multiples of the sphere's area.
 DENSITY_RANGE = (1.2, 1.6)
 # Few cameras have many poor local optima, so they get more random starts: this many cameras in all.
 SEARCH_BUDGET = 400
@@ -45,8 +45,8 @@ def plan_sphere(angle: float) -> Covering:
     _check(angle)
     if angle >= 90:
         return plan_ring(angle)
-    circles_per_sphere = 2 / (1 - math.cos(math.radians(angle)))
-    fewest, most = (max(4, math.ceil(density * circles_per_sphere)) for density in DENSITY_RANGE)
+    caps_per_sphere = 2 / (1 - math.cos(math.radians(angle)))
+    fewest, most = (max(4, math.ceil(density * caps_per_sphere)) for density in DENSITY_RANGE)
     counts = range(fewest, most)
     return cover_sphere(fewest + bisect_left(counts, True, key=lambda count: cover_sphere(count).radius <= angle))
 
@@ -56,7 +56,7 @@ def cover_sphere(count: int) -> Covering:
     """Place `count` cameras (4 or more) so that the direction farthest from any of them is as near as can be found."""
     rng = np.random.default_rng(count)
     starts = [_spiral(count), *_stacked_rings(count), *rng.normal(size=(SEARCH_BUDGET // count, count, 3))]
-    points = _facing_front(min(map(_relax, starts), key=covering_radius))
+    points = _facing_front(min(map(_optimised, starts), key=covering_radius))
     azimuths = np.degrees(np.arctan2(points[:, 1], points[:, 0])).round(2) % 360
     elevations = np.degrees(np.arcsin(points[:, 2].clip(-1, 1))).round(2) + 0.0  # adding zero removes -0.0
     cameras = sorted(map(Camera, azimuths.tolist(), elevations.tolist()), key=lambda c: (c.azimuth, abs(c.elevation)))
@@ -64,7 +64,7 @@ def cover_sphere(count: int) -> Covering:
 
 
 def covering_radius(points: np.ndarray) -> float:
-    """Return the widest gap, in degrees, that unit vectors (n, 3) leave.
+    """Return the largest angle, in degrees, from any direction to the nearest of some unit vectors (n, 3).
 
     Each face of their convex hull cuts off a cap with no point in it; the face nearest the centre cuts off the largest.
     """
@@ -101,24 +101,24 @@ def _stacked_rings(count: int) -> Iterator[np.ndarray]:
             yield np.vstack([poles, _directions((place + 0.45 * ring) / size, heights)])
 
 
-def _relax(points: np.ndarray) -> np.ndarray:
-    """Push the hull's faces outwards, attending ever more to the innermost one."""
+def _optimised(points: np.ndarray) -> np.ndarray:
+    """Minimise the covering radius locally, through ever sharper log-sum-exp approximations of it."""
     for sharpness in SHARPNESS_STEPS:
         arguments = (sharpness * len(points) / 10,)
-        found = minimize(_soft_gap, _unit(points).ravel(), arguments, "L-BFGS-B", True, options={"maxfun": 60})
+        found = minimize(_smooth_radius, _unit(points).ravel(), arguments, "L-BFGS-B", True, options={"maxfun": 60})
         points = found.x.reshape(-1, 3)
     return _unit(points)
 
 
-def _soft_gap(flat: np.ndarray, sharpness: float) -> tuple[float, np.ndarray]:
-    """Return a smooth maximum of the faces' negated distances from the centre, and its gradient."""
+def _smooth_radius(flat: np.ndarray, sharpness: float) -> tuple[float, np.ndarray]:
+    """Return the log-sum-exp of the faces' negated distances from the centre, and its gradient."""
     lengths = np.linalg.norm(flat.reshape(-1, 3), axis=1, keepdims=True)
     points = flat.reshape(-1, 3) / lengths
     hull = ConvexHull(points)
     normals, offsets = hull.equations[:, :3], hull.equations[:, 3]
     weights = np.exp(sharpness * (offsets - offsets.max()))
 
-    # A corner lifts its face at the spot nearest the centre by its barycentric share of that spot.
+    # A face's distance changes with each vertex by that vertex's barycentric weight in the face's nearest point.
     corners = points[hull.simplices]
     opposite = np.cross(corners[:, [1, 2, 0]], corners[:, [2, 0, 1]])
     shares = np.einsum("fcx,fx->fc", opposite, normals)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -12,7 +13,7 @@ from odd_core.detection.model import Model
 from odd_core.detection.trace import Trace
 from odd_core.detection.types import DEFAULT_MIN_SCORE
 
-SAME_VIEW = 0.65  # a reference is spare if another matches this share of the features that it matches itself
+SAME_VIEW = 0.65  # a reference is redundant if another matches this share of the features that it matches itself
 
 
 class Contribution(StrEnum):
@@ -58,17 +59,26 @@ class ObjectReview:
     confused_with: list[ConfusedObject]
 
 
+class _BestFind(NamedTuple):
+    score: float
+    features: int  # of the picture that are inliers; a find by shape counts as one
+
+
 def probe(detector: Detector, reference: int) -> Probe:
     model = detector.model
     picture = detector.read(model.preview(model.references[reference].name))
     its_views = model.views.references == reference
-    whole = _found_by(model, detector.trace(picture, ignored=np.zeros_like(its_views)))
+    # Ignoring no view still leaves out the network, as the second search must.
+    with_itself = _found_by(model, detector.trace(picture, ignored=np.zeros_like(its_views)))
     others = _found_by(model, detector.trace(picture, ignored=its_views))
-    scores = {other: score for other, (score, _) in others.items()}
-    matched = {other: count for other, (_, count) in others.items()}
     # Of two references that are the same picture, either may win.
-    own = [count for other, (_, count) in whole.items() if _object(model, other) == _object(model, reference)]
-    return Probe(reference, max(own or [count for _, count in whole.values()], default=0), scores, matched)
+    own = [find for other, find in with_itself.items() if _object(model, other) == _object(model, reference)]
+    return Probe(
+        reference,
+        features=max((find.features for find in own or with_itself.values()), default=0),
+        scores={other: find.score for other, find in others.items()},
+        matched={other: find.features for other, find in others.items()},
+    )
 
 
 def review(model: Model, probes: Iterable[Probe]) -> list[ObjectReview]:
@@ -79,20 +89,15 @@ def review(model: Model, probes: Iterable[Probe]) -> list[ObjectReview]:
     return [_review_object(model, name, own) for name, own in by_object.items()]
 
 
-def _found_by(model: Model, trace: Trace) -> dict[int, tuple[float, int]]:
-    """Return the best score, and its number of matched features, for each reference that gives a find.
-
-    A find by shape counts as one feature.
-    """
+def _found_by(model: Model, trace: Trace) -> dict[int, _BestFind]:
+    """For each reference that gives a find, the best."""
     assert trace.matches is not None
-    return {
-        int(model.views.references[hypothesis.view]): (
-            hypothesis.score,
-            max(len(np.unique(trace.matches.targets[hypothesis.inliers])), 1),
-        )
-        for hypothesis in sorted(trace.candidates, key=lambda hypothesis: hypothesis.score)
-        if hypothesis.score >= DEFAULT_MIN_SCORE
-    }
+    best = {}
+    for each in sorted(trace.candidates, key=lambda each: each.score):
+        if each.score >= DEFAULT_MIN_SCORE:
+            features = len(np.unique(trace.matches.targets[each.inliers]))
+            best[int(model.views.references[each.view])] = _BestFind(each.score, max(features, 1))
+    return best
 
 
 def _review_object(model: Model, name: str, probes: list[Probe]) -> ObjectReview:
@@ -105,24 +110,24 @@ def _review_object(model: Model, name: str, probes: list[Probe]) -> ObjectReview
         neighbours = [names[other] for other in sorted(links[each.reference])]
         worth = Contribution.OVERLAPS if neighbours else Contribution.ALONE if each.features else Contribution.PLAIN
         reviews[each.reference] = ReferenceReview(names[each.reference], worth, neighbours)
-    for spare, kept in _redundant(probes).items():
-        reviews[spare] = replace(reviews[spare], worth=Contribution.REDUNDANT, same_as=names[kept])
+    for redundant, kept in _redundant(probes).items():
+        reviews[redundant] = replace(reviews[redundant], worth=Contribution.REDUNDANT, same_as=names[kept])
 
     groups = [[names[number] for number in group] for group in sorted(map(sorted, nx.connected_components(links)))]
     return ObjectReview(name, list(reviews.values()), groups, _confusions(model, name, probes))
 
 
 def _redundant(probes: list[Probe]) -> dict[int, int]:
-    """Map each reference that can go to the one that stands in for it. The richest are kept first."""
+    """Map each redundant reference to one that replaces it. Those with the most features are kept first."""
     kept: list[int] = []
-    stand_ins = {}
+    replacements = {}
     for each in sorted(probes, key=lambda each: -each.features):
         best = max(kept, key=lambda other: each.matched.get(other, 0), default=None)
         if best is not None and each.matched.get(best, 0) > SAME_VIEW * each.features:
-            stand_ins[each.reference] = best
+            replacements[each.reference] = best
         else:
             kept.append(each.reference)
-    return stand_ins
+    return replacements
 
 
 def _confusions(model: Model, name: str, probes: list[Probe]) -> list[ConfusedObject]:

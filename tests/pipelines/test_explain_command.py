@@ -45,6 +45,15 @@ def test_a_box_that_another_object_took_is_lost_at_suppression(model):
     assert lost_at(model, SCENE, Method.GRAPH, edit=give_away) == Stage.SUPPRESSION
 
 
+def test_a_chance_shape_does_not_hide_that_a_box_with_many_matches_failed_verification(model):
+    def fail(trace):
+        best = trace.hypotheses[0]
+        shape = replace(best, score=0.001, inliers=best.inliers[:0])
+        return replace(trace, hypotheses=[], candidates=[replace(best, score=0), shape])
+
+    assert lost_at(model, SCENE, Method.GRAPH, edit=fail) == Stage.VERIFICATION
+
+
 @pytest.fixture
 def photo(tmp_path):
     (path := tmp_path / "photo.png").write_bytes(pictures.encode(SCENE, "PNG"))
@@ -81,4 +90,4 @@ def test_a_look_alike_is_lost_at_inspection_and_its_differences_are_drawn(odd, t
     said = odd("explain", tmp_path / "a.jpg", "--model", tmp_path / "m.odd", "--out", tmp_path / "a.svg").stdout
     assert "lost at inspection" in said
     assert "It is a look-alike" in said
-    assert "5. Other print" in (tmp_path / "a.svg").read_text()
+    assert "5. Reference and aligned photo" in (tmp_path / "a.svg").read_text()
