@@ -17,12 +17,12 @@ from odd_core.retrieval.indexing.entry import IndexEntry
 Masks = tuple[np.ndarray, np.ndarray]
 
 WINDOW = (7, 7)  # Thumbnail pixels over which two pictures are correlated.
-MIN_SLOPE = 1.5  # Grey levels a pixel. A window with less is blank.
+MIN_GRADIENT = 1.5  # Of the gradient, in grey levels a pixel. A window with less is blank.
 NOISE = 0.2
 MIN_CORRELATION = 0.6
 MIN_DETAILED = 0.25  # Pictures that share less detail than this must also have the same colour where they are blank.
 COLOUR_TOLERANCE = 16
-GROUND_SHADES = 6
+BACKGROUND_SHADES = 6
 CENTRE_SIGMA = 0.26  # Of the overlap. Borders, captions and watermarks keep to the edges, so the middle counts most.
 CELLS = 6  # A side, for counting features.
 MIN_EXPECTED = 12  # Cells around which fewer matches are to be expected can contradict nothing.
@@ -33,14 +33,14 @@ MIN_FOUND = 0.15  # Of those expected.
 class PixelAgreement:
     share: float
     """Of the places in the overlap where either picture shows anything, those where both show the same."""
-    closeness: float
+    correlation: float
     """The median correlation in those places. Two shots from one spot agree everywhere a little; copies, fully."""
     conflict: float
     """Like `share`, the places where both are rich in features and none match."""
-    ground: float
+    background: float
     """The share of the overlap that has the commonest shade, as paper has."""
     overlay: float
-    """The share that differs: positive if the source is the harsher there, as under a caption, else negative."""
+    """The share that differs: positive if the source has more contrast there, as under a caption, else negative."""
     covered: tuple[float, float]
     """The shares of the source and of the target that lie in the overlap."""
     unexplained: Masks
@@ -82,9 +82,9 @@ def _agreement(
     left, top, width, height = cv2.boundingRect(inside)
     box = np.s_[top : top + height, left : left + width]
     first, second = warped[box], cv2.GaussianBlur(coarse, (0, 0), 0.7)[box]
-    weights = inside[box] * np.outer(_bell(height), _bell(width))
+    weights = inside[box] * np.outer(_gaussian_window(height), _gaussian_window(width))
 
-    detailed, correlation, harshness = _correlate(first, second)
+    detailed, correlation, contrast_ratio = _correlate(first, second)
     same = detailed & (correlation > MIN_CORRELATION)
     if (inside[box] * same).sum() < MIN_DETAILED * inside.sum():
         detailed |= cv2.absdiff(first, second).max(axis=2) > COLOUR_TOLERANCE
@@ -96,15 +96,15 @@ def _agreement(
     total = max((weights * detailed).sum(), 1e-6)
     agreeing = correlation[same & (inside[box] > 0)]
     share = float((weights * same).sum() / total)
-    harsher = [
-        np.average(harshness, weights=weights * places + 1e-9) for places in (correlation < MIN_CORRELATION, same)
+    mean_ratios = [
+        np.average(contrast_ratio, weights=weights * places + 1e-9) for places in (correlation < MIN_CORRELATION, same)
     ]
     return PixelAgreement(
         share=share,
-        overlay=math.copysign(1 - share, harsher[0] - harsher[1]),
-        closeness=float(np.median(agreeing)) if len(agreeing) else 0.0,
+        overlay=math.copysign(1 - share, mean_ratios[0] - mean_ratios[1]),
+        correlation=float(np.median(agreeing)) if len(agreeing) else 0.0,
         conflict=float((weights * (detailed & contradicted)).sum() / total),
-        ground=min(ground_share(first), ground_share(second)),
+        background=min(background_share(first), background_share(second)),
         covered=covered,
         unexplained=(_outside(same, places[0]), _outside(same, places[1])),
     )
@@ -113,23 +113,23 @@ def _agreement(
 def _correlate(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where either RGB picture has detail, how well it correlates, and the log of their contrasts' ratio.
 
-    The worse of slopes across and slopes down counts, as lines of print and horizons agree downwards with any others.
+    The gradients in x and y are correlated apart and the worse counts, since all lines of print agree in y.
     """
-    a, b = _slopes(first), _slopes(second)
+    a, b = _gradients(first), _gradients(second)
     aa, bb, ab = (cv2.blur(products, WINDOW) for products in (a * a, b * b, a * b))
-    sloped = np.maximum(aa, bb) > MIN_SLOPE**2
-    correlation = np.where(sloped, ab / np.sqrt((aa + NOISE**2) * (bb + NOISE**2)), 1)
-    harshness = np.log((aa[..., 0] + aa[..., 1] + 1) / (bb[..., 0] + bb[..., 1] + 1)) / 2
-    return sloped[..., 0] | sloped[..., 1], np.minimum(correlation[..., 0], correlation[..., 1]), harshness
+    textured = np.maximum(aa, bb) > MIN_GRADIENT**2
+    correlation = np.where(textured, ab / np.sqrt((aa + NOISE**2) * (bb + NOISE**2)), 1)
+    contrast_ratio = np.log((aa[..., 0] + aa[..., 1] + 1) / (bb[..., 0] + bb[..., 1] + 1)) / 2
+    return textured[..., 0] | textured[..., 1], np.minimum(correlation[..., 0], correlation[..., 1]), contrast_ratio
 
 
-def ground_share(rgb: np.ndarray) -> float:
+def background_share(rgb: np.ndarray) -> float:
     """The share of a picture that has the commonest shade, as paper has."""
     shades = np.bincount(grey(rgb).ravel())
-    return float(np.convolve(shades, np.ones(GROUND_SHADES)).max() / shades.sum())
+    return float(np.convolve(shades, np.ones(BACKGROUND_SHADES)).max() / shades.sum())
 
 
-def _slopes(rgb: np.ndarray) -> np.ndarray:
+def _gradients(rgb: np.ndarray) -> np.ndarray:
     return np.dstack(cv2.spatialGradient(grey(rgb))) / np.float32(8)
 
 
@@ -138,9 +138,9 @@ def _contradicted(in_source: np.ndarray, in_target: np.ndarray, matched: np.ndar
     possible = np.minimum(in_source, in_target)
     rate = (matched**2).sum() / max((matched * possible).sum(), 1)  # As it is where there are matches.
     expected = min(rate, 1) * possible
-    barren = matched <= MIN_FOUND * expected
-    around = cv2.boxFilter(barren * expected, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
-    return barren & (around >= MIN_EXPECTED)
+    unmatched = matched <= MIN_FOUND * expected
+    around = cv2.boxFilter(unmatched * expected, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    return unmatched & (around >= MIN_EXPECTED)
 
 
 def _count(places: np.ndarray) -> np.ndarray:
@@ -171,5 +171,5 @@ def _shift(x: float, y: float) -> np.ndarray:
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]])
 
 
-def _bell(length: int) -> np.ndarray:
+def _gaussian_window(length: int) -> np.ndarray:
     return np.exp(-((np.linspace(-0.5, 0.5, length) / CENTRE_SIGMA) ** 2) / 2)

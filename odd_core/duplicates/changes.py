@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from odd_core.duplicates.agreement import ground_share
+from odd_core.duplicates.agreement import background_share
 from odd_core.duplicates.photometry import (
     blur_between,
     blurred,
@@ -16,7 +16,7 @@ from odd_core.duplicates.photometry import (
 )
 from odd_core.duplicates.registration import Registration, grey
 
-DRAWN_GROUND = 0.5  # With this much of one shade, a picture is a page, a screen or a drawing.
+GRAPHIC_BACKGROUND = 0.5  # With this much of one shade, a picture is a page, a screen or a drawing.
 
 # A difference counts if it passes both a floor and a multiple of the pair's own noise at that contrast.
 PRINT_SIGMA, LUMA_SIGMA, CHROMA_SIGMA = 0.8, 1.2, 3.0  # Pixels of smoothing. JPEG smears colours most.
@@ -30,9 +30,9 @@ MIN_CHANGED_PIXELS = 3
 RINGING = 15  # Pixels across which JPEG spreads the errors of an edge.
 
 # Compression leaves many peaks of about one height, and a changed digit leaves one that stands out from them.
-LONE_PEAKS, PEAK_RADIUS = 3, 10
-MIN_LONE_HEIGHT, MIN_EDITED_LONE_HEIGHT = 0.7, 1.8  # Times the limit there.
-MIN_PROMINENCE = 2.1  # Times the next peak after the lone ones.
+ISOLATED_PEAKS, PEAK_RADIUS = 3, 10
+MIN_PEAK, MIN_EDITED_PEAK = 0.7, 1.8  # Times the limit there.
+MIN_PROMINENCE = 2.1  # Times the next peak after the isolated ones.
 
 SAME_COLOURS = 1.5  # Grey levels.
 MIN_COLOUR_GAIN = 1.3  # A colour map that fits no better than this has met only compression.
@@ -49,7 +49,7 @@ class PixelChanges:
     """uint8; 1 where they still differ."""
     blur: float
     """How much softer the second was, as a Gaussian's sigma; negative if the first was the softer."""
-    is_drawn: bool
+    is_graphic: bool
     is_recoloured: bool
     colours_matter: bool
     """The other colours may carry meaning: they are those of a page or a screen, or other hues."""
@@ -59,12 +59,12 @@ class PixelChanges:
 
 def find_changes(registered: Registration) -> PixelChanges:
     (first, second), inside = registered.pictures, registered.inside
-    is_drawn = all(ground_share(rgb[::2, ::2]) > DRAWN_GROUND for rgb in (first, second))
+    is_graphic = all(background_share(rgb[::2, ::2]) > GRAPHIC_BACKGROUND for rgb in (first, second))
     colours = sample_colours(registered.pictures, inside)
     is_recoloured, loss = False, 1.0
     if (error := colour_error(*colours)) > SAME_COLOURS:
         # Grey cannot be mapped to colour, nor burnt highlights to detail, so the map goes whichever way fits better.
-        forth, back = fit_colours(*colours, is_drawn), fit_colours(*colours[::-1], is_drawn)
+        forth, back = fit_colours(*colours, is_graphic), fit_colours(*colours[::-1], is_graphic)
         loss = (back.unexplained + 1e-3) / (forth.unexplained + 1e-3)
         if is_recoloured := error > SAME_COLOURS + MIN_COLOUR_GAIN * min(forth.error, back.error):
             first, second = (forth(first), second) if loss >= 1 else (first, back(second))
@@ -72,17 +72,19 @@ def find_changes(registered: Registration) -> PixelChanges:
     a, b = blurred(first, blur), blurred(second, -blur)
     if abs(blur) > 1:  # The blur mixed in what lay beyond the overlap.
         inside = cv2.erode(inside, np.ones((int(3 * abs(blur)),) * 2, np.uint8), borderValue=0)
-    is_edited = is_recoloured or (abs(blur) > 0.5 and not is_drawn)
-    changed = _changed(a, b, inside, is_drawn, is_edited)
+    is_edited = is_recoloured or (abs(blur) > 0.5 and not is_graphic)
+    changed = _changed(a, b, inside, is_graphic, is_edited)
     if not changed.any():
-        changed = _lone_peak(grey(a), grey(b), inside, is_edited)
-    colours_matter = is_recoloured and (is_drawn or have_other_hues(*colours))
-    return PixelChanges((first, second), changed, blur, is_drawn, is_recoloured, colours_matter, loss)
+        changed = _isolated_peak(grey(a), grey(b), inside, is_edited)
+    colours_matter = is_recoloured and (is_graphic or have_other_hues(*colours))
+    return PixelChanges((first, second), changed, blur, is_graphic, is_recoloured, colours_matter, loss)
 
 
-def _changed(first: np.ndarray, second: np.ndarray, inside: np.ndarray, is_drawn: bool, is_edited: bool) -> np.ndarray:
+def _changed(
+    first: np.ndarray, second: np.ndarray, inside: np.ndarray, is_graphic: bool, is_edited: bool
+) -> np.ndarray:
     channels = zip(*(cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb)) for rgb in (first, second)), strict=True)
-    settings = (PRINT_SIGMA if is_drawn else LUMA_SIGMA, LUMA_FLOOR), *[(CHROMA_SIGMA, CHROMA_FLOOR)] * 2
+    settings = (PRINT_SIGMA if is_graphic else LUMA_SIGMA, LUMA_FLOOR), *[(CHROMA_SIGMA, CHROMA_FLOOR)] * 2
     changed, certain = np.zeros_like(inside), np.zeros_like(inside)
     for (a, b), (sigma, floor) in zip(channels, settings, strict=True):
         floor *= EDITED_FLOOR if is_edited else 1
@@ -93,26 +95,26 @@ def _changed(first: np.ndarray, second: np.ndarray, inside: np.ndarray, is_drawn
             continue
         limits = _limits(a, b, residual, inside, floor)
         changed |= (outliers := residual > limits)
-        if is_edited and not is_drawn and outliers.any():
+        if is_edited and not is_graphic and outliers.any():
             outliers &= abs(blurred(_local_residual(a, b) * inside, sigma)) > limits
         certain |= outliers
     if not certain.any():
         return certain
     count, labels = cv2.connectedComponents(changed)
-    stands = np.bincount(labels[certain > 0], minlength=count) >= MIN_CHANGED_PIXELS
-    return stands.take(labels.astype(np.intp)) & inside
+    is_confirmed = np.bincount(labels[certain > 0], minlength=count) >= MIN_CHANGED_PIXELS
+    return is_confirmed.take(labels.astype(np.intp)) & inside
 
 
-def _lone_peak(first: np.ndarray, second: np.ndarray, inside: np.ndarray, is_edited: bool) -> np.ndarray:
+def _isolated_peak(first: np.ndarray, second: np.ndarray, inside: np.ndarray, is_edited: bool) -> np.ndarray:
     """Marks the largest difference, however small or faint, if all but a few others are far smaller."""
-    marked, least = np.zeros_like(inside), MIN_EDITED_LONE_HEIGHT if is_edited else MIN_LONE_HEIGHT
+    marked, least = np.zeros_like(inside), MIN_EDITED_PEAK if is_edited else MIN_PEAK
     inside = cv2.erode(inside, np.ones((3, 3), np.uint8), borderValue=0)  # Smoothing counts the outermost pixels twice.
     residual = abs(blurred(cv2.subtract(first, second, dtype=cv2.CV_32F) * inside, PRINT_SIGMA))
     if residual.max() < least * LUMA_FLOOR:
         return marked
     heights = residual / _limits(first, second, residual, inside, LUMA_FLOOR)
     _, highest, _, (x, y) = cv2.minMaxLoc(heights)
-    for _ in range(LONE_PEAKS):
+    for _ in range(ISOLATED_PEAKS):
         cv2.circle(heights, cv2.minMaxLoc(heights)[3], PEAK_RADIUS, 0, cv2.FILLED)
     marked[y, x] = highest > max(least, MIN_PROMINENCE * heights.max())
     return marked

@@ -36,25 +36,25 @@ def compare_clips(index: Index, source: IndexedFile, target: IndexedFile, mirror
     gaps = abs(other_times[None, :] - times[:, None] - offset)
     in_step = gaps[np.arange(len(frames)), similarity.argmax(axis=1)] < 1.5 * other_step
     detail = np.maximum(index.feature_counts[source.entries], index.feature_counts[target.entries][gaps.argmin(axis=1)])
-    telling = np.flatnonzero((gaps.min(axis=1) <= other_step / 2) & (detail >= MIN_FEATURES))
+    informative = np.flatnonzero((gaps.min(axis=1) <= other_step / 2) & (detail >= MIN_FEATURES))
 
     alike: dict[int, PairRelation] = {}
     missed: list[int] = []
-    for number in map(int, telling):
+    for number in map(int, informative):
         beside = [index.entry(target.entries[other]) for other in np.argsort(gaps[number])[:2]]
         if relation := next(filter(None, (classify_pair(frames[number], other, mirror) for other in beside)), None):
             alike[number] = relation
         elif not (in_step[number] and any(_is_moment_later(queries[number], other) for other in beside)):
             missed.append(number)
-            if len(missed) > MAX_MISSED * len(telling):
+            if len(missed) > MAX_MISSED * len(informative):
                 return None
-    matched = np.setdiff1d(telling, missed)
+    matched = np.setdiff1d(informative, missed)
     duration, other_duration = source.duration or 0, target.duration or 0
     if len(alike) <= MIN_ALIKE * len(matched) or len(matched) * step < MIN_OVERLAP * min(duration, other_duration):
         return None
 
-    start = times[matched[0]] if matched[0] > telling[0] else max(0, -offset)
-    end = times[matched[-1]] + step if matched[-1] < telling[-1] else min(duration, other_duration - offset)
+    start = times[matched[0]] if matched[0] > informative[0] else max(0, -offset)
+    end = times[matched[-1]] + step if matched[-1] < informative[-1] else min(duration, other_duration - offset)
     in_step[[number for number, relation in alike.items() if _is_exact(relation)]] = True  # A still keeps any step.
     best = max(alike.values(), key=lambda relation: (relation.kind == Kind.COPY, relation.agreement))
     is_copy = in_step[matched].mean() >= MIN_IN_STEP and (len(matched) >= MIN_FRAMES or best.kind == Kind.COPY)

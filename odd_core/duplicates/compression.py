@@ -10,7 +10,7 @@ from scipy.fft import dctn
 OFF_GRID = 3, 5
 NONZERO = 2  # Rounding to 8 bits moves a coefficient by less.
 MIN_CONTRAST = 10
-MAX_GRAIN = 16
+MAX_SENSOR_NOISE = 16
 MAX_SHADING = 2  # Half-waves in a block, across and down together.
 MIN_SHARPENING = 1.25  # Of `amplification`.
 MIN_COEFFICIENTS = 200
@@ -40,8 +40,8 @@ def detail_lead(first: np.ndarray, second: np.ndarray) -> float:
     contrast = np.linalg.norm(np.maximum(a, b), axis=1)
     if not (contrast > MIN_CONTRAST).any():
         return 0.0
-    calm = contrast <= np.median(contrast[contrast > MIN_CONTRAST])
-    in_first, in_second = a[calm] > NONZERO, b[calm] > NONZERO
+    low_contrast = contrast <= np.median(contrast[contrast > MIN_CONTRAST])
+    in_first, in_second = a[low_contrast] > NONZERO, b[low_contrast] > NONZERO
     return float((in_first.sum() - in_second.sum()) / max((in_first | in_second).sum(), 1))
 
 
@@ -61,7 +61,7 @@ def unexplained_share(own: np.ndarray, other: np.ndarray, steps: np.ndarray | No
     return float((detail & (abs(a - b) > limits)).sum() / max(detail.sum(), 1))
 
 
-def opposed_grain(first: np.ndarray, second: np.ndarray, clipped: np.ndarray) -> float:
+def sign_disagreement(first: np.ndarray, second: np.ndarray, clipped: np.ndarray) -> float:
     """The share of faint coefficients that have opposite signs, as sensor noise makes them and requantising cannot.
 
     Clipping can, so blocks with a pixel of the mask `clipped` are left out, as are the waves that a vignette adds.
@@ -69,7 +69,7 @@ def opposed_grain(first: np.ndarray, second: np.ndarray, clipped: np.ndarray) ->
     unclipped = ~_blocks(clipped).any(axis=1)
     a, b = (coefficients(shades)[np.ix_(unclipped, _FREQUENCIES > MAX_SHADING)] for shades in (first, second))
     low, high = np.minimum(abs(a), abs(b)), np.maximum(abs(a), abs(b))
-    faint = (low > NONZERO) & (high < np.minimum(3 * low, MAX_GRAIN))
+    faint = (low > NONZERO) & (high < np.minimum(3 * low, MAX_SENSOR_NOISE))
     return float((a * b < 0)[faint].mean()) if faint.sum() >= MIN_COEFFICIENTS else 0.0
 
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from odd_core.duplicates.changes import PixelChanges, find_changes
 from odd_core.duplicates.comparison import Comparison, Traits, has_more_colour
-from odd_core.duplicates.compression import MIN_SHARPENING, amplification, opposed_grain
+from odd_core.duplicates.compression import MIN_SHARPENING, amplification, sign_disagreement
 from odd_core.duplicates.lineage import trace_lineage
 from odd_core.duplicates.overlays import overlaid_one
 from odd_core.duplicates.photometry import BLUR_WINDOW, busiest_window, channel_range
@@ -16,23 +16,23 @@ from odd_core.geometry.homography import resizing
 from odd_core.imaging.resizing import shrink
 from odd_core.retrieval.indexing.packed_frames import CANVAS
 
-GLANCE_SIDE, GLANCE_PIXELS = 640, 40  # So many changed pixels at this size are no artefact of shrinking.
+COARSE_SIDE, COARSE_PIXELS = 640, 40  # So many changed pixels at this size are no artefact of shrinking.
 MIN_BLUR = 1.4  # Pixels. Resizing, compression and sharpening make less of a difference.
 BURNT, MIN_BURNT = 253, 0.01  # A grey level, and the share of the picture that an edit must have pushed beyond it.
 MIN_LOSS, MIN_BURNT_LOSS = 3.0, 1.2  # Of `PixelChanges.loss`, without such highlights and with them.
 
 # Two exposures from a tripod: one camera makes files of about one size from them, each with its own noise.
-SAME_WEIGHT = 0.88
-OPPOSED_GRAIN, OPPOSED_EDITED_GRAIN = 0.012, 0.04  # The second after a caption or a change of hues.
+SAME_FILE_SIZE = 0.88
+OWN_NOISE, OWN_NOISE_IF_EDITED = 0.012, 0.04  # The second after a caption or a change of hues.
 UNCLIPPED = (6, 6, 6), (244, 244, 244)
 
 
 def confirm(copy: Photo, kept: Photo, canvas_map: np.ndarray) -> Comparison | None:
     """Compare two photos, given the affine map between their entries' canvases."""
     first, second = copy.picture.rgb, kept.picture.rgb
-    if copy.header.contradicts(kept.header) or _differ_at_a_glance(first, second, canvas_map):
+    if copy.header.contradicts(kept.header) or _differ_at_coarse_scale(first, second, canvas_map):
         return None
-    registered = register(first, second, _between(first, second, canvas_map))
+    registered = _register(first, second, canvas_map)
     if registered is None or _have_own_views(registered):
         return None
     changes = find_changes(registered)
@@ -53,27 +53,27 @@ def confirm(copy: Photo, kept: Photo, canvas_map: np.ndarray) -> Comparison | No
     return Comparison(a, b, kept_from_copy[:2, :2], changes.is_recoloured, changes.colours_matter)
 
 
-def _between(first: np.ndarray, second: np.ndarray, canvas_map: np.ndarray) -> np.ndarray:
-    """A map between two canvases, as one between their pictures' pixels."""
+def _register(first: np.ndarray, second: np.ndarray, canvas_map: np.ndarray) -> Registration | None:
+    """Register two pictures of any size, starting from the map between their canvases."""
     a, b = (
         resizing(np.multiply(rgb.shape[1::-1], CANVAS / max(rgb.shape[:2])), rgb.shape[1::-1])
         for rgb in (first, second)
     )
-    return b @ canvas_map @ np.linalg.inv(a)
+    return register(first, second, b @ canvas_map @ np.linalg.inv(a))
 
 
-def _differ_at_a_glance(first: np.ndarray, second: np.ndarray, canvas_map: np.ndarray) -> bool:
+def _differ_at_coarse_scale(first: np.ndarray, second: np.ndarray, canvas_map: np.ndarray) -> bool:
     """Most look-alike screens and frames of a burst can be told apart at a fraction of the cost."""
-    if min(max(first.shape), max(second.shape)) < 2 * GLANCE_SIDE:
+    if min(max(first.shape), max(second.shape)) < 2 * COARSE_SIDE:
         return False
-    first, second = shrink(first, GLANCE_SIDE), shrink(second, GLANCE_SIDE)
-    registered = register(first, second, _between(first, second, canvas_map))
+    first, second = shrink(first, COARSE_SIDE), shrink(second, COARSE_SIDE)
+    registered = _register(first, second, canvas_map)
     if registered is None:
         return False
     if _have_own_views(registered):
         return True
     changes = find_changes(registered)
-    return changes.is_drawn and changes.changed.sum() > GLANCE_PIXELS
+    return changes.is_graphic and changes.changed.sum() > COARSE_PIXELS
 
 
 def _have_own_views(registered: Registration) -> bool:
@@ -84,17 +84,17 @@ def _have_own_views(registered: Registration) -> bool:
 
 def _have_own_noise(first: Photo, second: Photo, registered: Registration, changes: PixelChanges) -> bool:
     a, b = first.picture.gray, second.picture.gray
-    light, heavy = sorted((first.file.size, second.file.size))
+    smaller, larger = sorted((first.file.size, second.file.size))
     # The darker frames of a bracket are smaller, but one camera quantises them alike.
     steps, other_steps = first.header.steps, second.header.steps
     is_bracket = changes.is_recoloured and steps is not None and bool((steps == other_steps).all())
     are_alike = a.shape == b.shape and first.header.format == second.header.format
-    are_alike &= is_bracket or light > SAME_WEIGHT * heavy
+    are_alike &= is_bracket or smaller > SAME_FILE_SIZE * larger
     if not are_alike or not np.array_equal(registered.second_from_first.round(), np.eye(3)):
         return False
     is_edited = changes.colours_matter or changes.changed.any()
     clipped = (cv2.inRange(first.picture.rgb, *UNCLIPPED) == 0) | (cv2.inRange(second.picture.rgb, *UNCLIPPED) == 0)
-    return opposed_grain(a, b, clipped) > (OPPOSED_EDITED_GRAIN if is_edited else OPPOSED_GRAIN)
+    return sign_disagreement(a, b, clipped) > (OWN_NOISE_IF_EDITED if is_edited else OWN_NOISE)
 
 
 def _later_pages_agree(first: Photo, second: Photo, canvas_map: np.ndarray) -> bool:
@@ -102,7 +102,7 @@ def _later_pages_agree(first: Photo, second: Photo, canvas_map: np.ndarray) -> b
         for a, b in zip(first.later_pages(), second.later_pages(), strict=True):
             if np.array_equal(a.rgb, b.rgb):
                 continue
-            registered = register(a.rgb, b.rgb, _between(a.rgb, b.rgb, canvas_map))
+            registered = _register(a.rgb, b.rgb, canvas_map)
             if registered is None or _have_own_views(registered) or find_changes(registered).changed.any():
                 return False
     except (OddError, OSError, ValueError, EOFError):  # A damaged page.
@@ -120,7 +120,7 @@ def _traits(photo: Photo, side: int, registered: Registration, changes: PixelCha
     return Traits(
         photo.file,
         # A screen is cropped along the edges of its panels.
-        margin=Margin.SCENE if changes.is_drawn and margin == Margin.FRAME else margin,
+        margin=Margin.SCENE if changes.is_graphic and margin == Margin.FRAME else margin,
         is_overlaid=overlaid == side,
         has_more_colour=has_more_colour(own, other),
         has_palette=photo.header.has_palette,

@@ -40,7 +40,7 @@ class CopyFinder:
     def _around_the_best(self, start: IndexedFile, free: set[str]) -> list[IndexedFile]:
         """Move the centre to the best member until it stays, since an original may have copies that its crop lacks.
 
-        Each move confirms every member again. So in a large group each centre must first hold its own in a sample,
+        Each move confirms every member again. So in a large group each centre must first be the best of a sample,
         which is drawn from the largest files, and in a small one the first centre is the likeliest to stay.
         """
         centre = start if len(free) > SAMPLE else self._climb(start, free)

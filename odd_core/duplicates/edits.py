@@ -13,7 +13,7 @@ from odd_core.retrieval.searching.matching import InlierMatches
 
 SLACK = 4.0  # Canvas pixels.
 MAX_SKEW = 0.005  # Radians by which axes may miss the perpendicular, or upright ones the vertical.
-DEAD_LEVEL = 0.001  # Radians. No hand holds a camera this steady.
+EXACTLY_UPRIGHT = 0.001  # Radians. No hand holds a camera this steady.
 MAX_TURNED_ZOOM = 1.65  # What cropping away the blank corners of a turned picture can take.
 MAX_STRAIGHTENED_ZOOM = 1.3
 MAX_STRAIGHTENING = np.radians(10)
@@ -45,7 +45,7 @@ def is_edit(source: IndexEntry, target: IndexEntry, affine: np.ndarray, is_exact
     overhang, cut = sorted((_reach(source, target, affine), _reach(target, source, np.linalg.inv(affine))))
     # A small picture's pixels are large on the canvas.
     slack = SLACK * max(1, *(max(entry.canvas) / max(entry.width, entry.height) / 2 for entry in (source, target)))
-    if cut < slack or (overhang < slack and is_upright(affine, DEAD_LEVEL)):
+    if cut < slack or (overhang < slack and is_upright(affine, EXACTLY_UPRIGHT)):
         return True
 
     # A camera can zoom and roll too, so a crop or a turn must be exact to pass as an editor's.

@@ -22,7 +22,7 @@ def overlaid_one(changes: PixelChanges, pictures: tuple[np.ndarray, np.ndarray])
     """Which picture, 0 or 1, is the other with a caption or a logo on it. None if the changes are anything else."""
     changed = changes.changed
     # On a page or a screen, more print is another page.
-    if changes.is_drawn or changed.mean() > MAX_OVERLAY_AREA:
+    if changes.is_graphic or changed.mean() > MAX_OVERLAY_AREA:
         return None
     side = max(changed.shape)
     gap = 2 * (side // 80) + 1  # Joins letters into lines.

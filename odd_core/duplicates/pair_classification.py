@@ -17,12 +17,12 @@ Span = tuple[float, float]
 
 # Whether an alignment is worth a look at the pixels.
 MIN_WEIGHT = 3.0  # About the number of places that match.
-MIN_SPREAD, MIN_UPRIGHT_SPREAD = 0.25, 0.12  # Matches that huddle closer than this are of a thing in the pictures.
+MIN_SPREAD, MIN_UPRIGHT_SPREAD = 0.25, 0.12  # Matches that span less are of one object, not the whole picture.
 MAX_ZOOM = 5
 
 # How well an affine map fits, and how closely the pixels then correlate.
-MAX_MISFIT = 1.3  # Beyond it, the pictures differ in perspective.
-EXACT_MISFIT, EXACT_CLOSENESS = 0.42, 0.865  # What crops and turns of one picture reach, and two shots seldom do.
+MAX_RESIDUAL = 1.3  # Beyond it, the pictures differ in perspective.
+EXACT_RESIDUAL, EXACT_CORRELATION = 0.42, 0.865  # What crops and turns of one picture reach, and two shots seldom do.
 
 # The share of the overlap that must agree.
 EXACT_AGREEMENT = 0.95
@@ -123,11 +123,11 @@ def _judge(
     if spread < needed or not 1 / MAX_ZOOM < zoom(verified.target_from_source, source) < MAX_ZOOM:
         return None, (np.ones(len(source), bool), np.ones(len(target), bool))
 
-    affine, misfit = affine_fit(source, target, verified)
-    is_flat = misfit < MAX_MISFIT and abs(np.linalg.det(affine)) > MAX_ZOOM**-2
+    affine, residual = affine_fit(source, target, verified)
+    is_flat = residual < MAX_RESIDUAL and abs(np.linalg.det(affine)) > MAX_ZOOM**-2
     homography = affine if is_flat else verified.target_from_source
     found = agreement(source, target, homography, target.points[verified.target])
-    is_exact = misfit < EXACT_MISFIT and found.closeness > EXACT_CLOSENESS
+    is_exact = residual < EXACT_RESIDUAL and found.correlation > EXACT_CORRELATION
     edited = is_flat and is_edit(source, target, affine, is_exact)
     is_dense = spread > DENSE_SPREAD and len(verified.source) > DENSE_MATCHES * min(len(source), len(target))
     kind = _kind(found, edited, is_flat or is_upright(affine), is_dense)
@@ -137,7 +137,7 @@ def _judge(
 
 def _kind(found: PixelAgreement, edited: bool, could_be_overlay: bool, is_dense: bool) -> Kind | None:
     needed = OVERLAY_AGREEMENT if could_be_overlay else SCENE_AGREEMENT
-    if could_be_overlay and found.ground > PAPER:
+    if could_be_overlay and found.background > PAPER:
         if found.conflict > PAPER_CONFLICT:
             return None
         needed = 0 if edited and is_dense else PAPER_AGREEMENT

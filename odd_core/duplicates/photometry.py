@@ -105,14 +105,14 @@ def blur_between(first: np.ndarray, second: np.ndarray) -> float:
     if 2 * np.count_nonzero(uncaptioned) <= nearby.size:
         uncaptioned |= nearby <= np.median(nearby)
 
-    def misfit(sigma: float) -> float:
+    def residual(sigma: float) -> float:
         difference = blurred(a, sigma) - blurred(b, -sigma)
         return cv2.norm(difference, cv2.blur(difference, (15, 15)), cv2.NORM_L1, uncaptioned.view(np.uint8))
 
-    best, least = 0.0, misfit(0)
+    best, least = 0.0, residual(0)
     for sign in (1, -1):
         for sigma in BLURS:
-            if (error := misfit(sign * sigma)) >= least:
+            if (error := residual(sign * sigma)) >= least:
                 break
             best, least = sign * sigma, error
     return best
@@ -143,10 +143,10 @@ def _robust_fit(
     slots = rows + len(terms) * np.arange(len(wanted))[:, None]
     prior = PRIOR_WEIGHT * np.eye(terms.shape[1])
 
-    def solve(trust: np.ndarray) -> np.ndarray:
+    def solve(sample_weights: np.ndarray) -> np.ndarray:
         totals, sums = (
             np.bincount(slots.ravel(), values.ravel(), math.prod(shape)).reshape(shape)
-            for values in (trust, trust * wanted)
+            for values in (sample_weights, sample_weights * wanted)
         )
         normal = (terms.T * totals[:, None]) @ terms + prior
         return np.linalg.solve(normal, (sums @ terms + unchanged @ prior)[..., None])[..., 0]
