@@ -199,7 +199,7 @@ def _moved_root(moves: Moves, root: str, time: datetime, photo: str) -> str:
 
 
 def _rows(stored: dict[str, Any]) -> Iterator[Row]:
-    """From a list of values for each column, which takes half the time of a dictionary for each row."""
+    """From a list of values for each column, which is quicker than from a dictionary for each row."""
     methods = {settings: without_version(settings) for settings in set(stored["settings"])}
     columns = stored | {
         "method": map(methods.get, stored["settings"]),
