@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import functools
+import gc
 import importlib
 import logging
 import sys
@@ -75,11 +77,13 @@ def run(build: Callable[[beam.Pipeline], object], launch: Launch, paths: Sequenc
         raise
 
 
+@functools.cache
 def import_beam() -> None:
     """Import Beam without its warnings about extras that odd does not use, and its copy of each traceback."""
     logging.getLogger("apache_beam").setLevel(logging.CRITICAL)
     logging.getLogger().addFilter(_is_not_beams)
     importlib.import_module("apache_beam")
+    gc.freeze()  # What imports have made stays, and a collection would take 0.2 s to go over it.
 
 
 def leave_out_connectors() -> None:

@@ -9,6 +9,7 @@ from rich.cells import cell_len, set_cell_size
 
 from odd_core.detection.detector import Detector
 from odd_core.detection.types import Detection
+from odd_core.formats.scores import format_score
 from odd_core.imaging.kinds import is_video
 from odd_core.io import files
 from odd_core.io.failures import describe_failure
@@ -101,7 +102,7 @@ class _Table:
             where += f"  page {find.page}"
         elif find.times:
             where += f"  {clock(find.times[0])} to {clock(find.times[1])}"
-        self._print(f"{find.score:.3f}", find.object, ",".join(f"{number:.0f}" for number in find.box), where)
+        self._print(format_score(find.score), find.object, ",".join(f"{number:.0f}" for number in find.box), where)
 
     def _print(self, score: str, name: str, box: str, where: str) -> None:
         print(score, set_cell_size(plain(name), self._width), box.ljust(_BOX_WIDTH), plain(where), sep="  ")

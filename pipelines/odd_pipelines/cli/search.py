@@ -10,6 +10,7 @@ import typer
 
 from odd_core.detection.types import Effort
 from odd_core.errors import OddError
+from odd_core.formats.scores import format_score
 from odd_core.io import access, files, outputs
 from odd_core.pages.previews import clock
 from odd_core.retrieval.indexing.weights import Weights
@@ -159,7 +160,7 @@ def _scan(
 
 def _print_hits(hits: Sequence["Hit"], found: int | None) -> None:
     columns = {
-        "score": [f"{hit.score:.3f}" for hit in hits],
+        "score": [format_score(hit.score) for hit in hits],
         "verified": ["yes" if hit.verified else "no" for hit in hits],
         "box": [",".join(f"{number:.0f}" for number in hit.box or ()) for hit in hits],
         "time": ["" if hit.time is None else clock(hit.time) for hit in hits],

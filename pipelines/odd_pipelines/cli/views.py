@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from odd_core.formats.scores import format_score
 from odd_core.io import files, outputs
 from odd_core.io.parallel import parallel_map
 from odd_pipelines.cli.console import count, plain, say
@@ -102,7 +103,6 @@ def _review(model: str, name: str | None, out: str, as_json: bool) -> None:
             relation = f"{reference.worth}{' beside' if reference.same_as else ''} {', '.join(others)}"
             print(plain(f"  {reference.name.removeprefix(f'{each.object}/')} {relation}".rstrip()))
         if each.confused_with:
-            print(
-                plain("  easily confused with " + ", ".join(f"{c.object} ({c.score:.2f})" for c in each.confused_with))
-            )
+            confused = ", ".join(f"{other.object} ({format_score(other.score)})" for other in each.confused_with)
+            print(plain(f"  easily confused with {confused}"))
     say(f"Page: {out}")
