@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from logistic_product import LogisticProduct
 from scipy.optimize import minimize
-from score_searches import ALL, ALONE, FITTED, GREY, HALF, ONE_REFERENCE, SEVERAL, Search, searches_of
+from score_searches import ALL, ALONE, FITTED, GREY, HALF, LETTERING, ONE_REFERENCE, SEVERAL, Search, searches_of
 
 from odd_core.detection.scoring import WEIGHTS
 from odd_core.detection.suppression import suppress
@@ -24,7 +24,7 @@ from odd_core.detection.types import DEFAULT_MIN_SCORE
 ROUNDS = 3
 RIDGE = 0.5  # on weights scaled by their term's deviation
 MISLABELLED = 0.003  # the chance of a wrong label
-SHARES = {ALONE: 1, ALL: 2.5, HALF: 1.5, ONE_REFERENCE: 0.4, SEVERAL: 0.6, GREY: 0.2}
+SHARES = {ALONE: 1, ALL: 2.5, HALF: 1.5, ONE_REFERENCE: 0.4, SEVERAL: 0.6, GREY: 0.2, LETTERING: 1}
 # Collections hold far more photos of nothing than the sets do, and fewer of look-alikes.
 RIGHT_SHARE, WRONG_SHARE, EMPTY_SHARE = 1.4, 1, 2
 SCORE = LogisticProduct(WEIGHTS)
@@ -92,6 +92,10 @@ def report(searches: Sequence[Search], weights: dict[str, np.ndarray]) -> None:
         counts[*key, "named"] += len(named)
         counts[*key, "right"] += len(named & search.wanted)
     for condition in SHARES:
+        if condition == LETTERING:
+            searched = sum(search.condition == LETTERING for search in searches)
+            print(f"{condition:14} {sum(counts[condition, name, 'named'] for name in FITTED)} false in {searched:,}")
+            continue
         names = [name for name in FITTED if counts[condition, name, "wanted"]]
         wanted, named, right = (
             np.array([counts[condition, name, what] for name in names]) for what in ("wanted", "named", "right")

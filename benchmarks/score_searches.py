@@ -20,9 +20,12 @@ from odd_core.detection.types import Reference
 from odd_core.geometry.boxes import iou
 from odd_core.imaging.decode import Picture, from_array
 
-CARTONS, MADE_UP = "hard/cartons", "made up"
-FITTED = (*SETS, CARTONS, "hard/sports", MADE_UP)
+CARTONS, SPORTS, MADE_UP = "hard/cartons", "hard/sports", "made up"
+FITTED = (*SETS, CARTONS, SPORTS, MADE_UP)
+# Other lettering tempts a logo far more than the unrelated photos do, and these sets show none of their brands.
+LOGOS, LETTERED = ("logos", SPORTS), ("buildings", "covers", "shelves", "tabletop", "toys", CARTONS)
 ALL, HALF, ALONE, ONE_REFERENCE, SEVERAL, GREY = "all", "half", "alone", "one reference", "several", "grey"
+LETTERING = "lettering"
 MOST_ALONE = 8  # objects of a set that get a model of their own
 FAMILIES, NUISANCES = 60, 12
 
@@ -60,6 +63,9 @@ def _labelled(name: str) -> Iterator[Search]:
     others = {*(SHARED_PHOTOS / "unrelated/photos").iterdir()} - {photo.path for photo in photos_of(name)}
     for photo in map(Photo, sorted(others)):
         yield from _search(name, photo, photo.read(), models[:1])
+    for other in LETTERED if name in LOGOS else ():
+        for photo in map(Photo, sorted((SHARED_PHOTOS / other / "photos").iterdir())[:: 1 + (other == CARTONS)]):
+            yield from _search(name, photo, photo.read(), [(LETTERING, models[0][1])])
 
 
 def _models(name: str) -> Iterator[tuple[str, Model]]:
@@ -119,4 +125,5 @@ def _verdict(name: str, photo: Photo, picture: Picture, found: str, low: np.ndar
         return None
     own = tuple((np.array([low, high - low]) * (picture.width, picture.height)).ravel())
     fit = max((iou(own, box) for labelled, box in photo.boxes if labelled == found), default=1)
-    return False if found not in photo.shows or fit < 0.1 else True if fit > 0.2 else None
+    is_wrong = found not in photo.shows or (fit < 0.1 and name != SPORTS)  # Many of its logos have no box.
+    return False if is_wrong else True if fit > 0.2 else None

@@ -31,6 +31,7 @@ class Appearance:
     colourful: bool  # false for a negative too
     drawn_in_grey: bool  # artwork without colours, which unlike a black-and-white photo means that it has none
     any_colour: bool  # artwork that is the same object in whatever colours it is printed
+    is_logo: bool  # its object is a simple one, which is sought by shape too
 
     @cached_property
     def gray(self) -> np.ndarray:

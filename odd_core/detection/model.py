@@ -63,6 +63,10 @@ class ReferenceViews:
     def preview(self, name: str) -> bytes:
         return self.catalogue.preview(name)
 
+    def is_learned(self, view: int) -> bool:
+        """Whether a view was cut from a marked photo."""
+        return self.references[self.views.references[view]].is_marked
+
     def template(self, view: int) -> Template:
         return Template(*(field[view] for field in self.templates))
 
@@ -149,6 +153,7 @@ class Model(ReferenceViews):
             colourful=bool(template.colourful[0]),
             drawn_in_grey=bool(artwork and not negative and not template.colourful[0]),
             any_colour=bool(artwork and (negative or is_on_paper(rgb, mask) or self._varies_in_colour(view))),
+            is_logo=bool(self.shapes and self.views.objects[view] in self.shapes.objects),
         )
 
     def _varies_in_colour(self, view: int) -> bool:

@@ -32,6 +32,13 @@ class Presence(NamedTuple):
     artwork_edges: float
     turned_artwork: float
     uncropped: float
+    # All lettering shares corners and whole letters, so a logo needs matches, and agreement along all its strokes.
+    logo: float
+    logo_matches: float
+    logo_agreement: float
+    logo_lines: float
+    logo_corners: float
+    logo_best_part: float
 
 
 class Consistency(NamedTuple):
@@ -71,6 +78,7 @@ class Completeness(NamedTuple):
     other_hue: float
     other_colours: float
     backdrop: float
+    logo: float  # it is the same logo in chrome or in neon, where few of its features are
 
 
 Terms = tuple[Presence, Consistency, Completeness]
@@ -78,54 +86,61 @@ Terms = tuple[Presence, Consistency, Completeness]
 # Printed by benchmarks/fit_score.py.
 WEIGHTS: Terms = (
     Presence(
-        constant=-24.53,
-        corners=3.13,
-        fine_corners=4.05,
-        exact_agreement=3.58,
-        matches=0.23,
-        rigidity=3.45,
-        texture=5.22,
-        hue=8.73,
-        resolution=4.09,
-        slant=-1.45,
-        visible=11.48,
-        artwork=0.4,
-        artwork_edges=7.2,
-        turned_artwork=-3.75,
-        uncropped=2.09,
+        constant=-26.64,
+        corners=2.62,
+        fine_corners=4.14,
+        exact_agreement=1.5,
+        matches=0.81,
+        rigidity=4.62,
+        texture=4.22,
+        hue=9.43,
+        resolution=3.6,
+        slant=-2.59,
+        visible=12.6,
+        artwork=0.84,
+        artwork_edges=7.3,
+        turned_artwork=-1.94,
+        uncropped=2.2,
+        logo=-6.19,
+        logo_matches=2.3,
+        logo_agreement=16.79,
+        logo_lines=10.39,
+        logo_corners=-3.41,
+        logo_best_part=-3.89,
     ),
     Consistency(
-        constant=-0.3,
-        exact_corners=-2.68,
-        coverage=2.93,
-        face=6.85,
-        support=0.3,
-        chroma=3.71,
-        other_print=-8.83,
-        other_lettering=-25.58,
-        worst_print=-7.35,
-        lines_only=-14.32,
-        missing_colours=-2.24,
-        recoloured=-6.12,
-        uncropped=-1.91,
-        screening=0.46,
-        colour_variant=-9.47,
+        constant=2.24,
+        exact_corners=-2.72,
+        coverage=2.81,
+        face=4.76,
+        support=0.27,
+        chroma=3.15,
+        other_print=-11.49,
+        other_lettering=-23.59,
+        worst_print=-6.9,
+        lines_only=-12.16,
+        missing_colours=-2.01,
+        recoloured=-8.28,
+        uncropped=-2.28,
+        screening=0.42,
+        colour_variant=-8.88,
     ),
     Completeness(
-        constant=20.79,
-        features=-2.92,
-        coverage=2.12,
-        agreement=6.75,
-        contrast=1.82,
-        support=0.13,
-        texture=2.28,
-        disagreement=-1.8,
-        other_print=-3.86,
-        worst_difference=-1.29,
-        missing_colours=-6.08,
-        other_hue=-3.34,
-        other_colours=-8.38,
-        backdrop=-4.2,
+        constant=21.48,
+        features=-3.04,
+        coverage=1.79,
+        agreement=7.35,
+        contrast=2.03,
+        support=0.12,
+        texture=3.76,
+        disagreement=-1.71,
+        other_print=-4.27,
+        worst_difference=-1.52,
+        missing_colours=-10.46,
+        other_hue=-4.89,
+        other_colours=-7.46,
+        backdrop=-4.09,
+        logo=9.71,
     ),
 )
 _RIGID = 0.7  # the rigidity of a flat copy's matches; one letter matches many others nearby
@@ -174,6 +189,12 @@ def _terms(inspection: Inspection, quick: QuickTerms, logit: float, support: flo
         artwork_edges=quick.artwork_edges,
         turned_artwork=(1 - quick.upright) * quick.artwork,
         uncropped=view.uncropped,
+        logo=view.is_logo,
+        logo_matches=view.is_logo * quick.matches,
+        logo_agreement=view.is_logo * printed.foreground_agreement,
+        logo_lines=view.is_logo * printed.lines_only,
+        logo_corners=view.is_logo * printed.corners,
+        logo_best_part=view.is_logo * printed.best_agreement,
     )
     consistency = Consistency(
         constant=1,
@@ -207,5 +228,6 @@ def _terms(inspection: Inspection, quick: QuickTerms, logit: float, support: flo
         other_hue=colours.other_hue * own_colours,
         other_colours=colours.changed_between * own_colours,
         backdrop=guided.backdrop * (1 - printed.foreground_agreement) * matches,
+        logo=view.is_logo,
     )
     return presence, consistency, completeness

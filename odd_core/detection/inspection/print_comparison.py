@@ -29,7 +29,7 @@ class PrintEvidence(NamedTuple):
     exact_agreement: float
     best_agreement: float  # in the best small part
     lines_only: float  # the share that agrees across lines but not along them, as two pages of print do
-    foreground_agreement: float  # of an uncropped reference
+    foreground_agreement: float  # within the hull of the nodes that are not on a backdrop
     texture: float  # how far both have print in the same places, whatever it is
     face: float  # the share that lies between the leftmost and the rightmost agreement
     contradiction: float  # the share where both have print, but not the same

@@ -18,8 +18,9 @@ _LEAST_SHARE = 0.2  # of an object's references. One blank side of a box does no
 
 @dataclass(frozen=True)
 class Library:
-    """A row for each anchor of each drawing."""
+    """But for `objects`, a row for each anchor of each drawing."""
 
+    objects: frozenset[int]  # those that have a drawing
     drawings: list[Drawing]
     lines: np.ndarray  # int: which line of its drawing the anchor is
     anchors: Descriptors
@@ -52,6 +53,7 @@ def build_library(
     if not drawings:
         return None
     return Library(
+        objects=frozenset(int(views.objects[drawing.view]) for drawing in drawings),
         drawings=[drawing for drawing in drawings for _ in drawing.anchor_lines],
         lines=np.concatenate([drawing.anchor_lines for drawing in drawings]),
         anchors=Descriptors(*map(np.concatenate, zip(*(drawing.anchors for drawing in drawings), strict=True))),

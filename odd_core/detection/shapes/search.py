@@ -15,7 +15,7 @@ from odd_core.detection.shapes.fitting import fit_drawing
 from odd_core.detection.shapes.level_lines import as_pairs
 from odd_core.detection.shapes.proposals import Proposal, propose
 from odd_core.detection.shapes.regions import Regions, find_regions, letters_beside
-from odd_core.detection.shapes.scoring import evidence_of, probability
+from odd_core.detection.shapes.scoring import Letter, evidence_of, is_in_a_word, probability
 from odd_core.detection.suppression import compete
 from odd_core.detection.trace import Hypothesis
 from odd_core.detection.types import DEFAULT_MIN_SCORE, LOOK_ALIKE, SCORE_FLOOR
@@ -35,7 +35,8 @@ def find_by_shape(
 ) -> list[Hypothesis]:
     """Scored hypotheses without inliers, for the model's simple logos.
 
-    Features see more than an outline does. So where they have found an object, or a sure look-alike of it, that stands.
+    Features see more than an outline does. So where they have found an object, or a sure look-alike of it, that stands,
+    unless it was by a view learned from marks.
     """
     library = model.shapes
     if library is None:
@@ -43,8 +44,9 @@ def find_by_shape(
     rgb = shrink(scene.rgb, max(scene.size))
     regions = find_regions(rgb)
     photo = _Photo(scene, rgb, regions)
-    found = [each for each in by_features if each.score >= DEFAULT_MIN_SCORE]
-    settled = found + [each for each in by_features if each.reason == LOOK_ALIKE and each.score <= SCORE_FLOOR]
+    by_references = [each for each in by_features if not model.is_learned(each.view)]
+    found = [each for each in by_references if each.score >= DEFAULT_MIN_SCORE]
+    settled = found + [each for each in by_references if each.reason == LOOK_ALIKE and each.score <= SCORE_FLOOR]
     hypotheses, failures = [], defaultdict[int, list[tuple[Drawing, complex]]](list)
     for proposal in propose(library, regions.descriptors):
         drawing, centre = library.drawings[proposal.anchor], regions.descriptors.centres[proposal.region]
@@ -91,7 +93,8 @@ class _Photo:
         outline: np.ndarray = cv2.convexHull(cv2.transform(points, self._scene_from_photo))
         outline = cv2.approxPolyN(outline, _CORNERS) if len(outline) > _CORNERS else outline
         number, score = int(model.views.objects[drawing.view]), probability(evidence)
-        return Hypothesis(number, drawing.view, outline.reshape(-1, 2), score, np.empty(0, int), sum(evidence, ()))
+        kind = Letter if is_in_a_word(evidence) else Hypothesis
+        return kind(number, drawing.view, outline.reshape(-1, 2), score, np.empty(0, int), sum(evidence, ()))
 
 
 def _is_recoloured(model: Model, drawing: Drawing, tones: np.ndarray) -> bool:
