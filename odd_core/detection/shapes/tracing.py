@@ -23,12 +23,21 @@ _SPECK = 0.02  # of the main line's area
 _EMBLEM, _FEWEST_LETTERS = 0.6, 2  # an emblem's share of all the ink, and the shapes beside it that make a name
 _EVEN = 0.12  # of the contrast: how far most pixels of a flat picture lie from their tone's colour
 _MOST_BLOBS, _LEAST_BLOB = 24, 4  # of a simple picture; and the pixels of one
+_OTHER_EDGES = 0.55  # the most of a simple picture's gradients that lie away from its shapes' outlines
 
 
 def is_simple(rgb: np.ndarray) -> bool:
-    """Whether a picture in two tones has few shapes. A cover or a page has many, and with them features enough."""
+    """Whether a picture in two tones has few shapes, and most of its edges on them.
+
+    A cover or a page has many shapes, and a building against the sky much else. Those have features enough.
+    """
     blobs = cv2.findContours(_light_pixels(rgb), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return sum(cv2.contourArea(blob) >= _LEAST_BLOB for blob in blobs) <= _MOST_BLOBS
+    if sum(cv2.contourArea(blob) >= _LEAST_BLOB for blob in blobs) > _MOST_BLOBS:
+        return False
+    rgb = _at_tracing_size(rgb)
+    edges = cv2.morphologyEx(_smooth_gray(rgb), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    outlines = cv2.morphologyEx(_light_pixels(rgb), cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8))
+    return bool(edges[outlines == 0].sum() <= _OTHER_EDGES * edges.sum())
 
 
 def is_flat(rgb: np.ndarray) -> bool:
@@ -43,13 +52,20 @@ def is_flat(rgb: np.ndarray) -> bool:
 
 
 def _light_pixels(rgb: np.ndarray) -> np.ndarray:
-    gray = cv2.GaussianBlur(cv2.cvtColor(np.ascontiguousarray(rgb), cv2.COLOR_RGB2GRAY), (3, 3), 0)
-    return cv2.threshold(gray, 0, 1, cv2.THRESH_OTSU)[1]
+    return cv2.threshold(_smooth_gray(rgb), 0, 1, cv2.THRESH_OTSU)[1]
+
+
+def _smooth_gray(rgb: np.ndarray) -> np.ndarray:
+    return cv2.GaussianBlur(cv2.cvtColor(np.ascontiguousarray(rgb), cv2.COLOR_RGB2GRAY), (3, 3), 0)
+
+
+def _at_tracing_size(rgb: np.ndarray) -> np.ndarray:
+    return rescale(np.ascontiguousarray(rgb), _SIDE / math.sqrt(rgb[..., 0].size))
 
 
 def trace(rgb: np.ndarray) -> tuple[np.ndarray, list[LevelLines]]:
     """The picture at the size at which it was traced, and the few sets of lines that may each be the logo."""
-    rgb = rescale(np.ascontiguousarray(rgb), _SIDE / math.sqrt(rgb[..., 0].size))
+    rgb = _at_tracing_size(rgb)
     size = np.array(rgb.shape[1::-1])
     ground = np.median(np.concatenate([rgb[0], rgb[-1], rgb[:, 0], rgb[:, -1]]), axis=0).tolist()
     padded = cv2.copyMakeBorder(rgb, _PADDING, _PADDING, _PADDING, _PADDING, cv2.BORDER_CONSTANT, value=ground)
