@@ -5,6 +5,9 @@
 Each set is searched with all its objects enrolled and with single ones, along with unrelated photos and some of the
 other sets', which hold another duck, drill and can. The last table scores each set with weights fitted without it.
 `clutter` is the only set of plain objects in a crowd, so there two objects at a time are left out.
+
+`cartons` is never fitted. Training would not give its objects to the network, since each has one reference. Here they
+are given to it one at a time, as a test among look-alikes. Close-ups are chosen by the present weights in every table.
 """
 
 from collections import Counter
@@ -24,7 +27,7 @@ from odd_core.detection.embedding.exemplars import enrol
 from odd_core.detection.embedding.network import Network, Tokens
 from odd_core.detection.embedding.recognition import Recogniser, Recognition, joined
 from odd_core.detection.embedding.scoring import WEIGHTS, Terms, score
-from odd_core.detection.embedding.selection import suitable
+from odd_core.detection.embedding.selection import cutouts_of, suitable
 from odd_core.detection.embedding.weights import load_weights
 from odd_core.detection.trace import Hypothesis
 from odd_core.detection.training import train
@@ -32,13 +35,13 @@ from odd_core.detection.training.appraisal import appraise
 from odd_core.detection.types import DEFAULT_MIN_SCORE
 from odd_core.geometry.boxes import iou
 
-CLUTTER = "hard/clutter"
+CLUTTER, LOOK_ALIKES = "hard/clutter", "hard/cartons"
 SHARES = {CLUTTER: 1, "drinks": 1.5, "tabletop": 2.5, "toys": 1.5, "turntable": 1}
 EMPTY = "unrelated/photos", "ukbench/photos"
-ALONE, FOREIGN_STEP, CLUTTER_FOLDS = 6, 8, 4
+ALONE, FOREIGN_STEP, LOOK_ALIKE_STEP, CLUTTER_FOLDS = 6, 6, 3, 4
 RIGHT, WRONG = 0.5, 0.25  # intersection over union; between them a region is neither
 # A set's own photos are searched twice for each object, and a collection holds far more photos of nothing.
-OWN_SHARE, FOREIGN_SHARE, RIGHT_SHARE = 0.5, 5, 1.4
+OWN_SHARE, FOREIGN_SHARE, RIGHT_SHARE = 0.5, 5, 2.5
 ROUNDS, RIDGE, UNDOUBTED = 3, 1, 0.3
 
 
@@ -54,6 +57,7 @@ class Search:
     checked: Sequence[Hypothesis]  # the same, with the network's say
     recognised: list[Recognition]
     verdicts: list[bool | None]
+    verified: list[Recognition]  # in close-ups
 
     def fold(self, candidate: Recognition) -> str:
         number = list(references_of(self.set)).index(self.objects[candidate.object])
@@ -73,32 +77,38 @@ class RememberingNetwork(Network):
         return self.seen[key]
 
 
+def photos_for(name: str) -> list[Photo]:
+    if name == LOOK_ALIKES:
+        return [photo for photo in photos_of(name)[::LOOK_ALIKE_STEP] if photo.shows]
+    others = [Photo(photo.path) for other in SHARES if other != name for photo in photos_of(other) if photo.shows]
+    empty = [Photo(path) for each in EMPTY for path in sorted((SHARED_PHOTOS / each).iterdir())]
+    return list(dict.fromkeys([*photos_of(name), *others[::FOREIGN_STEP], *empty]))
+
+
 def searches_of(name: str) -> list[Search]:
     network, references, finders = RememberingNetwork(), references_of(name), []
     appraised = cache(lambda each: [*map(appraise, references[each])])
     names = list(references)
     alone = sorted({names[step * len(names) // ALONE] for step in range(ALONE)})
-    for objects in (names, *([each] for each in alone)):
+    for objects in ([] if name == LOOK_ALIKES else [names]) + [[each] for each in alone]:
         model = train([reference for each in objects for reference in references[each]], []).model
-        chosen = suitable(model, [appraisal for each in objects for appraisal in appraised(each)])
+        appraisals = [appraisal for each in objects for appraisal in appraised(each)]
+        chosen = [(0, cutouts_of(model, 0))] if name == LOOK_ALIKES else suitable(model, appraisals)
         exemplars = {number: enrol(network, cutouts, []) for number, cutouts in chosen}
-        finders.append((objects, Detector(model), Recogniser(network, exemplars) if exemplars else None))
-    others = [Photo(photo.path) for other in SHARES if other != name for photo in photos_of(other) if photo.shows]
-    # Plain objects raise the most false alarms, so they meet every photo of nothing.
-    empty = [Photo(path) for each in EMPTY if name == CLUTTER for path in sorted((SHARED_PHOTOS / each).iterdir())]
+        finders.append((objects, Detector(model), Recogniser(model, network, exemplars) if exemplars else None))
     searches = []
-    for photo in dict.fromkeys([*photos_of(name), *others[::FOREIGN_STEP], *empty]):
+    for photo in photos_for(name):
         network.seen.clear()
         picture, foreign = photo.read(), not photo.path.parent.parent.match(name)
-        scene = finders[0][1].describe(picture)
         for objects, detector, recogniser in finders[: 1 if foreign else None]:
-            trace = detector.search(scene)
+            trace = detector.trace(picture)
             trace = replace(trace, hypotheses=[replace(each, inspection=None) for each in trace.hypotheses])
             checked, recognised = recogniser.examine(trace, picture.rgb, BUDGET) if recogniser else (trace, [])
-            zoom = picture.width / scene.size[0]
+            verified = recogniser.verify(recognised, picture.rgb, trace.size, BUDGET) if recogniser else []
+            zoom = picture.width / trace.size[0]
             verdicts = [verdict(photo, objects[each.object], np.multiply(each.bounds, zoom)) for each in recognised]
             local = trace.hypotheses, checked.hypotheses
-            searches.append(Search(name, photo, foreign, objects, *local, recognised, verdicts))
+            searches.append(Search(name, photo, foreign, objects, *local, recognised, verdicts, verified))
     return searches
 
 
@@ -111,12 +121,15 @@ def verdict(photo: Photo, name: str, bounds: np.ndarray) -> bool | None:
 
 
 def rows_of(searches: Sequence[Search]) -> Iterator[tuple]:
-    """A bag holds an object's right regions in one search, or its wrong ones. Its best one counts."""
+    """A bag holds an object's right regions in one search, or its wrong ones. Its best one counts.
+
+    A set's own look-alikes in clear view are left to the doubt, and would only make the score shy of true copies.
+    """
     bags: dict[object, int] = {}
-    for number, search in enumerate(searches):
+    for number, search in enumerate(each for each in searches if each.set in SHARES):
         share = SHARES[search.set] * (FOREIGN_SHARE if search.foreign else OWN_SHARE)
         for each, right in zip(search.recognised, search.verdicts, strict=True):
-            if right is not None and each.doubt < UNDOUBTED:
+            if right is not None and (search.foreign or each.doubt < UNDOUBTED):
                 bag = bags.setdefault((number, each.object, right), len(bags))
                 yield each.evidence, right, bag, share * (RIGHT_SHARE if right else 1), search.fold(each)
 
@@ -144,16 +157,16 @@ def report(searches: Sequence[Search], weights: Callable[[str], Terms] | None) -
             replace(each, score=score(Terms(*each.evidence), each.doubt, weights(search.fold(each))))
             for each in (search.recognised if weights else ())
         ]
-        hypotheses = joined(search.checked, rescored) if weights else search.local
+        hypotheses = joined(search.checked, rescored + search.verified) if weights else search.local
         found = (each for each in hypotheses if each.score >= DEFAULT_MIN_SCORE)
         named = {search.objects[each.object] for each in found} - search.photo.either
         condition = "alone" if len(search.objects) == 1 else "foreign" if search.foreign else "all"
         counts[search.set, f"{condition} wanted"] += len(search.photo.shows.intersection(search.objects))
         counts[search.set, f"{condition} named"] += len(named)
         counts[search.set, f"{condition} right"] += len(named & search.photo.shows)
-    for name in SHARES:
+    for name in dict.fromkeys(search.set for search in searches):
         print(f"{name:13}", end="")
-        for condition in ("all", "alone"):
+        for condition in ("all", "alone") if name in SHARES else ("alone",):
             wanted, named, right = (counts[name, f"{condition} {what}"] for what in ("wanted", "named", "right"))
             print(
                 f"{condition}: f1 {2 * right / (wanted + named):.3f}, precision {right / max(named, 1):.3f}", end="; "
@@ -174,4 +187,4 @@ def main(searches: Sequence[Search]) -> None:
 
 if __name__ == "__main__":
     with ProcessPoolExecutor() as pool:
-        main([search for searches in pool.map(searches_of, SHARES) for search in searches])
+        main([search for searches in pool.map(searches_of, [*SHARES, LOOK_ALIKES]) for search in searches])

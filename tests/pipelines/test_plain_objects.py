@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import huggingface_hub
 import numpy as np
 import pytest
@@ -13,8 +14,11 @@ import pytest
 from odd_core import Detector, DetectSettings, Effort, Method, Model, examine_video, train_model
 from odd_core.detection.effort import BUDGETS
 from odd_core.detection.embedding import selection
+from odd_core.detection.embedding.cutouts import Cutout
+from odd_core.detection.embedding.exemplars import Exemplars
 from odd_core.detection.embedding.network import Network, Weights
 from odd_core.detection.embedding.recognition import Recogniser
+from odd_core.detection.embedding.scoring import Sighting, terms_of
 from odd_core.detection.embedding.weights import FILE, REPOSITORY, REVISION
 from odd_core.detection.model import table_of
 from odd_core.detection.trace import Hypothesis, Trace
@@ -57,6 +61,19 @@ def model(references, tmp_path_factory):
 @pytest.fixture(scope="module")
 def detector(model):
     return Detector.load(model)
+
+
+def can(seed):
+    """One of a range of red packs, which differ in their print."""
+    return cv2.resize(texture(seed, 180, 340) // np.uint8([1, 2, 4]), (90, 170), interpolation=cv2.INTER_AREA)
+
+
+@pytest.fixture(scope="module")
+def can_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cans")
+    for side in (1, 2, 3):
+        files.write(f"{folder}/can/{side}.png", encode(can(side), "PNG"))
+    return train_model(folder, learned=True)
 
 
 def test_the_network_computes_what_the_published_one_does(detector):
@@ -117,6 +134,35 @@ def test_a_weak_find_of_local_features_falls_where_nothing_resembles_the_object(
     local = [Hypothesis(0, 0, outline, 0.7, np.arange(9)) for outline in (on_duck, elsewhere)]
     trace = Recogniser.of(detector.model).extend(Trace((224, 168), local), photo, BUDGETS[Effort.NORMAL])
     assert [(each.score, each.bounds) for each in trace.hypotheses if each.score > 0.5] == [(0.7, local[0].bounds)]
+
+
+def test_an_object_is_known_at_every_quarter_turn_and_not_when_squat(can_model):
+    network = Network(table_of(Weights, "network", can_model.arrays))
+    exemplars = table_of(Exemplars, "exemplars.0", can_model.arrays).unpacked()
+    rgb = selection.cutouts_of(can_model, 0)[exemplars.views[0]].rgb
+    pictures = [np.rot90(rgb, quarters) for quarters in range(4)] + [cv2.resize(rgb, (120, 120))]
+    *turned, squat = (terms_of(exemplars, Sighting.of(network, Cutout.of_box(each)), 1, 0) for each in pictures)
+    assert all(each.whole > 0.99 and each.other_shape < 0.01 for each in turned)
+    assert squat.other_shape > 0.3
+
+
+def test_a_shelf_of_its_kind_is_not_the_object_though_none_stands_out(can_model):
+    shelves = np.vstack([np.hstack([can(row + seed) for seed in range(7)]) for row in (10, 20)])
+    found = Detector(can_model).detect(cv2.resize(shelves, (315, 170), interpolation=cv2.INTER_AREA), 0.25)
+    assert {(each.reason, each.score < 0.5) for each in found} == {(LOOK_ALIKE, True)}
+
+
+def test_a_close_up_finds_a_small_printed_copy_unless_a_look_alike_was_seen_there(can_model):
+    photo = cv2.resize(texture(9, 640, 480), (320, 240), interpolation=cv2.INTER_AREA)
+    x, y, width, height = np.multiply(plant(photo, can(1), (200, 150), 0.4, 10), 2)  # The scene is twice the size.
+
+    def finds(*local):
+        trace = Recogniser.of(can_model).extend(Trace((640, 480), local), photo, BUDGETS[Effort.NORMAL])
+        return [each for each in trace.hypotheses if each.score >= 0.5]
+
+    (found,) = finds()
+    assert found.bounds == pytest.approx((x, y, x + width, y + height), abs=6)
+    assert not finds(Hypothesis(0, 0, found.outline, 0.05, np.arange(9), reason=LOOK_ALIKE))
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (4, 900), (12, 12), (90, 120, 3)])

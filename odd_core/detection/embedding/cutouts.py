@@ -42,6 +42,14 @@ class Cutout(NamedTuple):
         x, y, width, height = cv2.boundingRect((mask >= mask.max() / 2).astype(np.uint8))
         return cls(*(np.ascontiguousarray(array[y : y + height, x : x + width]) for array in (rgb, mask)))
 
+    @property
+    def elongation(self) -> float:
+        """The log of its aspect ratio, which the network does not see: it is given a square."""
+        return math.log(self.mask.shape[1] / self.mask.shape[0])
+
+    def turned(self, quarters: int) -> Self:
+        return type(self)(*(np.ascontiguousarray(np.rot90(array, quarters)) for array in self))
+
     def weights(self, columns: int, rows: int) -> np.ndarray:
         """How surely each cell of a grid is the object, up to 1. The corners of a box mostly show its backdrop."""
         x, y = ((np.arange(count, dtype=np.float32) + 0.5) * 2 / count - 1 for count in (columns, rows))

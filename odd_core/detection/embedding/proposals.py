@@ -62,10 +62,10 @@ def heat_maps(
     everywhere = colours.histogram(bins)
 
     def heat_map(exemplars: Exemplars) -> np.ndarray:
-        nearest = np.partition(tokens @ exemplars.patches.T, -_NEIGHBOURS)[:, -_NEIGHBOURS:]
+        nearest = np.partition(tokens @ exemplars.heat_patches.T, -_NEIGHBOURS)[:, -_NEIGHBOURS:]
         by_tokens = cv2.resize(cv2.GaussianBlur(nearest.mean(axis=1).reshape(rows, columns), (0, 0), 0.4), size)
         back_projection = (exemplars.palette / (exemplars.palette + everywhere + _RARE))[bins]
-        return by_tokens + _COLOUR_WEIGHT * cv2.GaussianBlur(back_projection, (0, 0), CELLS / 2)
+        return by_tokens + _COLOUR_WEIGHT * cv2.GaussianBlur(back_projection, (0, 0), 1)
 
     return {number: heat_map(exemplars) for number, exemplars in objects.items()}
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from odd_core.detection.embedding import selection
-from odd_core.detection.embedding.scoring import doubt
+from odd_core.detection.embedding.proposals import Region
+from odd_core.detection.embedding.scoring import clarity, doubt
 from odd_core.detection.references import describe_reference
 from odd_core.detection.training import train
 from odd_core.detection.training.appraisal import appraise, plain_objects, too_plain
@@ -67,10 +68,24 @@ def test_the_network_suits_plain_solids_and_then_printed_ones_that_keep_their_co
 
 
 @pytest.mark.parametrize(
-    ("chroma", "detail", "contrast", "expected"),
-    [(0.7, 0.03, 0.4, 0), (0.05, 0.03, 0.4, 1), (0.7, 0.4, 0.4, 1), (0.05, 0.4, 0.1, 0)],
-    ids=["a clear yellow duck", "a clear white mug", "a clear printed can", "a half-hidden carton"],
+    ("chroma", "detail", "contrast", "side", "expected"),
+    [
+        (0.7, 0.03, 0.4, 8, 0),
+        (0.05, 0.03, 0.4, 8, 1),
+        (0.7, 0.4, 0.4, 8, 1),
+        (0.05, 0.4, 0.1, 8, 0),
+        (0.05, 0.4, 0.1, 32, 1),
+    ],
+    ids=[
+        "a clear yellow duck",
+        "a clear white mug",
+        "a clear printed can",
+        "a half-hidden carton",
+        "a shelf of cartons",
+    ],
 )
-def test_the_network_alone_may_name_a_clear_thing_only_by_its_colour(chroma, detail, contrast, expected):
+def test_the_network_alone_may_name_a_clear_thing_only_by_its_colour(chroma, detail, contrast, side, expected):
     exemplars = SimpleNamespace(chroma=np.float32(chroma), detail=np.float32(detail))
-    assert doubt(exemplars, contrast) == expected
+    heat = np.full((48, 64), 0.5)
+    heat[4 : 4 + side, 4 : 4 + side] += contrast
+    assert doubt(exemplars, clarity(heat, [Region(4, 4, side, side)])) == expected
