@@ -16,6 +16,7 @@ from odd_core.imaging.resizing import resize
 CELLS = 4  # of a heat map, across one patch
 _NEIGHBOURS = 3  # a patch's heat is its mean similarity to this many of an object's
 _COLOUR_WEIGHT = 0.25
+_COLOUR_BLUR = 1  # cells. More would join an object to its neighbour.
 _RARE = 1e-4  # of a histogram
 _BACKGROUND = 30  # the percentile of a heat map that a peak rises from
 _PEAK = 90  # and that of a region which counts as its peak
@@ -65,7 +66,7 @@ def heat_maps(
         nearest = np.partition(tokens @ exemplars.heat_patches.T, -_NEIGHBOURS)[:, -_NEIGHBOURS:]
         by_tokens = cv2.resize(cv2.GaussianBlur(nearest.mean(axis=1).reshape(rows, columns), (0, 0), 0.4), size)
         back_projection = (exemplars.palette / (exemplars.palette + everywhere + _RARE))[bins]
-        return by_tokens + _COLOUR_WEIGHT * cv2.GaussianBlur(back_projection, (0, 0), 1)
+        return by_tokens + _COLOUR_WEIGHT * cv2.GaussianBlur(back_projection, (0, 0), _COLOUR_BLUR)
 
     return {number: heat_map(exemplars) for number, exemplars in objects.items()}
 

@@ -104,10 +104,8 @@ def is_rejected(exemplars: Exemplars, seen: Embedding) -> bool:
     def nearness(patches: np.ndarray, chromas: np.ndarray) -> float:
         return float(np.average(seen.similarities(patches, chromas)[1].max(axis=1), weights=seen.weights**2))
 
-    rejected = exemplars.rejected_patches, exemplars.rejected_chromas
-    return bool(exemplars.rejected_patches.size) and nearness(*rejected) > nearness(
-        exemplars.patches, exemplars.chromas
-    )
+    own, rejected = (exemplars.patches, exemplars.chromas), (exemplars.rejected_patches, exemplars.rejected_chromas)
+    return bool(exemplars.rejected_patches.size) and nearness(*rejected) > nearness(*own)
 
 
 def clarity(heat: np.ndarray, regions: Iterable[Region]) -> float:
