@@ -22,11 +22,11 @@ from odd_core.detection.suppression import suppress
 from odd_core.detection.types import DEFAULT_MIN_SCORE
 
 ROUNDS = 3
-RIDGE = 0.5  # on weights scaled by their term's deviation
+RIDGE = 1  # on weights scaled by their term's deviation
 MISLABELLED = 0.003  # the chance of a wrong label
 SHARES = {ALONE: 1, ALL: 2.5, HALF: 1.5, ONE_REFERENCE: 0.4, SEVERAL: 0.6, GREY: 0.2, LETTERING: 1}
 # Collections hold far more photos of nothing than the sets do, and fewer of look-alikes.
-RIGHT_SHARE, WRONG_SHARE, EMPTY_SHARE = 1.4, 1, 2
+RIGHT_SHARE, WRONG_SHARE, EMPTY_SHARE = 1.4, 1, 4
 SCORE = LogisticProduct(WEIGHTS)
 
 
