@@ -24,9 +24,8 @@ class Regions(NamedTuple):
 
 
 def find_regions(rgb: np.ndarray) -> Regions:
-    lines = level_lines(rgb, _STEP, chroma_pitch=2)
-    longest = np.argsort(-lines.lengths, kind="stable")
-    lines = lines.select(longest[lines.contrasts[longest] >= _FAINTEST][:_MOST_REGIONS])
+    lines = level_lines(rgb, _STEP, _FAINTEST, chroma_pitch=2)
+    lines = lines.select(np.argsort(-lines.lengths, kind="stable")[:_MOST_REGIONS])
     described = describe(lines.points)
     large = abs(described.areas) > _LEAST_AREA
     radii = np.sqrt(np.linalg.det(described.frames[large]))

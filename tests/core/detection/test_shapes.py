@@ -9,7 +9,7 @@ from odd_core.detection.effort import BUDGETS
 from odd_core.detection.merging import merge_views
 from odd_core.detection.shapes.drawings import draw
 from odd_core.detection.shapes.fourier import align, describe, distinctiveness, least_distances, resample
-from odd_core.detection.shapes.level_lines import level_lines
+from odd_core.detection.shapes.level_lines import as_pairs, level_lines
 from odd_core.detection.shapes.search import find_by_shape
 from odd_core.detection.shapes.tracing import trace
 from odd_core.detection.trace import Hypothesis
@@ -167,6 +167,25 @@ def test_a_find_by_shape_keeps_its_outline_when_merged(bolt):
     doubtful = Hypothesis(0, 0, rectangle((0, 0), (90, 90)), 0.3, np.arange(4))
     (merged,) = merge_views([doubtful, fitted, doubtful], np.full((4, 2), 30.0), bolt.model.views)
     assert merged is fitted
+
+
+@pytest.mark.parametrize("step", [16, 24])
+def test_level_lines_are_the_contours_of_each_threshold(step):
+    gray = cv2.cvtColor(texture(3, 200, 150), cv2.COLOR_RGB2GRAY)
+    lines, smooth = level_lines(np.dstack([gray] * 3), step), cv2.GaussianBlur(gray, (3, 3), 0)
+    thresholds = [each for each in range(step // 2, 256, step) if each >= smooth.min()]
+    for threshold in thresholds:
+        contours = cv2.findContours(np.uint8(smooth > threshold), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+        own = lines.select(lines.levels == threshold)
+        assert sorted(own.lengths) == sorted(len(each) for each in contours if len(each) >= 36)
+        for points, length in zip(as_pairs(own.points).tolist(), own.lengths, strict=True):
+            (twin,) = (each for each in contours if len(each) == length and points[0] in each[:, 0].tolist())
+            assert all(point in twin[:, 0].tolist() for point in points[::8])
+            assert cv2.contourArea(np.float32(points), True) * cv2.contourArea(twin, True) >= 0
+    assert len(lines.levels) > 50
+    assert set(lines.levels) <= set(thresholds)
+    strong = level_lines(np.dstack([gray] * 3), step, 30)
+    assert len(strong.levels) == pytest.approx((lines.contrasts >= 30).sum(), rel=0.05)
 
 
 def test_a_model_without_simple_logos_has_no_shapes_to_seek():
