@@ -12,7 +12,7 @@ from odd_core.detection.matching import match_features
 from odd_core.detection.merging import merge_views
 from odd_core.detection.model import Model
 from odd_core.detection.scene import Scene
-from odd_core.detection.shapes.search import find_by_shape
+from odd_core.detection.shapes.search import find_by_shape, with_letters_refuted
 from odd_core.detection.trace import Trace
 from odd_core.geometry.graph import edges
 
@@ -23,7 +23,7 @@ def find_objects(model: Model, scene: Scene, budget: Budget, ignored: np.ndarray
     matches = match_features(model, scene.features, codes, budget.probes, ignored)
     votes, poses, screening = hypothesise(model, scene, matches, budget)
     candidates, screened_out = judge(model, scene, codes, poses, screening)
-    candidates += find_by_shape(model, scene, budget, candidates, ignored)
+    candidates = with_letters_refuted(candidates + find_by_shape(model, scene, budget, candidates, ignored))
     candidates = rescore(model, candidates, partial(find_objects, scene=scene, budget=budget))
     hypotheses = merge_views(candidates, matches.target_points, model.views)
     return Trace(scene.size, hypotheses, candidates, matches, partial(edges, matches), votes, screened_out)

@@ -63,10 +63,6 @@ class ReferenceViews:
     def preview(self, name: str) -> bytes:
         return self.catalogue.preview(name)
 
-    def is_learned(self, view: int) -> bool:
-        """Whether a view was cut from a marked photo."""
-        return self.references[self.views.references[view]].is_marked
-
     def template(self, view: int) -> Template:
         return Template(*(field[view] for field in self.templates))
 

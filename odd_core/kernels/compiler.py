@@ -28,7 +28,7 @@ _OPTIONS: Any = {
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
-_SMALL_BYTES = 30_000  # of a callee's bitcode, with all that it calls
+_SMALL_BYTES = 14_000  # of a callee's bitcode, with all that it calls
 # numba counts references atomically, which costs a loop over small slices a tenth of its time. Ours need not: a kernel
 # runs on one thread, and each call gets counts of its own for its arguments.
 _REFERENCE_COUNTING = """
@@ -145,8 +145,8 @@ class _Program(_Library):
         return parse_assembly("".join(f'define void @"{name}"() {{ ret void }}' for name in names))
 
 
-def _pass_builder(machine: Any, opt: int = 3, loop_vectorize: bool = True, slp_vectorize: bool = False) -> Any:
-    """As in numba, but without interleaving, which makes our short loops no quicker and takes long to compile."""
+def _pass_builder(machine: Any, opt: int = 2, loop_vectorize: bool = True, slp_vectorize: bool = False) -> Any:
+    """As in numba, but at level 2 and without interleaving: kernels run as quickly, and compile a tenth sooner."""
     options = create_pipeline_tuning_options(opt)
     options.loop_vectorization, options.slp_vectorization = bool(loop_vectorize), slp_vectorize
     options.loop_interleaving = False

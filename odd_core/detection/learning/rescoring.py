@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from odd_core.detection.model import Model
-from odd_core.detection.shapes.scoring import Letter
-from odd_core.detection.suppression import compete
 from odd_core.detection.trace import Hypothesis, Trace
 from odd_core.detection.types import DEFAULT_MIN_SCORE, LOOK_ALIKE, SCORE_FLOOR
 from odd_core.geometry.polygons import overlap
@@ -22,24 +20,20 @@ def rescore(model: Model, candidates: Sequence[Hypothesis], search: Callable[[Mo
 
     A rejected find may well show another of the model's objects, so it does not count against the references of those,
     except to cancel a rise. It does count against their learned views, which match their whole range of look-alikes.
-    The learned view of a one-letter logo also matches that letter in any word, which only the search by shape can tell.
     """
-    rescored, seen, letters = list(candidates), None, [each for each in candidates if isinstance(each, Letter)]
+    rescored, seen = list(candidates), None
     for number, candidate in enumerate(candidates if model.score_shifts else ()):
         name = model.objects[candidate.object].id
         if candidate.score < _NEGLIGIBLE or name not in model.score_shifts:
             continue
         if seen is None:  # Most photos never get here, and are not searched again.
             seen = _counter_examples_seen(model.counter_examples, search)
-        is_learned = model.is_learned(candidate.view)
-        if is_learned and any(each.object == candidate.object and compete(each, candidate) for each in letters):
-            rescored[number] = replace(candidate, score=SCORE_FLOOR, reason=LOOK_ALIKE)
-            continue
+        is_marked = model.references[model.views.references[candidate.view]].is_marked
         of_references, of_learned_views = model.score_shifts[name]
-        shift = of_learned_views if is_learned else of_references
+        shift = of_learned_views if is_marked else of_references
         if shift > 0 and _rival_odds(candidate, [rival for _, rival in seen]) > odds(candidate.score):
             shift = 0
-        rivals = [rival for rejected_as, rival in seen if is_learned or rejected_as == name]
+        rivals = [rival for rejected_as, rival in seen if is_marked or rejected_as == name]
         rescored[number] = against(candidate, rivals, shift)
     return rescored
 

@@ -39,6 +39,11 @@ class Drawing:
     tones: np.ndarray  # (2, 3): the reference's colours on either side of the lines
     any_colour: bool  # it is one shape on white or black
 
+    @property
+    def is_one_shape(self) -> bool:
+        """Whether it has an outline and one hole at most, as a letter has."""
+        return bool(self.lines[-1] <= 1)
+
     def monomials(self, points: np.ndarray) -> np.ndarray:
         """(n, 6): the terms of a quadratic warp, in coordinates that run from -1 to 1 across the drawing."""
         half = np.array(self.size) / 2

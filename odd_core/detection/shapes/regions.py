@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from odd_core.detection.shapes.fourier import Descriptors, describe
+from odd_core.detection.shapes.fourier import Descriptors, align, describe
 from odd_core.detection.shapes.level_lines import level_lines
 
 _STEP = 24  # grey levels between thresholds
@@ -14,6 +14,7 @@ _MOST_REGIONS = 3000  # the longest lines, which bounds the time for a page of p
 _LETTER_SIZES = 0.55, 2.5  # of a region's: letters that touch are one larger region
 _LETTER_GAP = 0.5, 1.0  # in a region's radii: from the spacing of letters to that of icons
 _MOST_LETTERS = 2  # one on each side
+_SAME_SHAPE = 0.08  # between two descriptors
 
 
 class Regions(NamedTuple):
@@ -35,7 +36,7 @@ def find_regions(rgb: np.ndarray) -> Regions:
 def letters_beside(regions: Regions, region: int, logo: np.ndarray) -> float:
     """A soft count of the regions in one's ink and of its size that nearly touch the complex points of its logo.
 
-    A letter has them in running text, but not where it stands as a logo.
+    A letter has them in running text, but not where it stands as a logo. Further copies of the logo do not count.
     """
     centres, areas = regions.descriptors.centres, regions.descriptors.areas
     x, y, level = centres.real, centres.imag, regions.levels == regions.levels[region]
@@ -47,5 +48,7 @@ def letters_beside(regions: Regions, region: int, logo: np.ndarray) -> float:
     alike = level & (areas * areas[region] > 0)
     alike &= (regions.radii > _LETTER_SIZES[0] * radius) & (regions.radii < _LETTER_SIZES[1] * radius)
     near = abs(centres - centres[region]) < 2 * (regions.radii + radius)
-    gaps = abs(regions.lines[alike & outside & near, ::3, None] - logo[::2]).min(axis=(1, 2)) / radius
+    beside, spectra = np.flatnonzero(alike & outside & near), regions.descriptors.spectra
+    beside = beside[align(spectra[beside], spectra[region])[0] > _SAME_SHAPE]
+    gaps = abs(regions.lines[beside, ::3, None] - logo[::2]).min(axis=(1, 2)) / radius
     return min(float(np.interp(gaps, _LETTER_GAP, (1, 0)).sum()), _MOST_LETTERS)

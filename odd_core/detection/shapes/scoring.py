@@ -9,7 +9,6 @@ from odd_core.detection.scoring import answer
 from odd_core.detection.shapes.drawings import Drawing, beside, sample
 from odd_core.detection.shapes.fitting import Fit, gradients_at
 from odd_core.detection.shapes.proposals import Proposal
-from odd_core.detection.trace import Hypothesis
 from odd_core.detection.types import DEFAULT_MIN_SCORE
 
 _ON_LINE = 1.5  # pixels of the patch
@@ -17,10 +16,6 @@ _SAME_TONE = 0.3  # of the contrast
 _ABSENT, _BUSY = 0.25, 0.6  # a point's agreement; a blank point's gradient over that of the lines
 _STRETCH = 12  # points in a row
 _BOTH_SIDES = 1.5  # letters beside a shape
-
-
-class Letter(Hypothesis):
-    """A shape that is a logo's, but stands in a word."""
 
 
 class Presence(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -15,11 +16,12 @@ from odd_core.detection.shapes.fitting import fit_drawing
 from odd_core.detection.shapes.level_lines import as_pairs
 from odd_core.detection.shapes.proposals import Proposal, propose
 from odd_core.detection.shapes.regions import Regions, find_regions, letters_beside
-from odd_core.detection.shapes.scoring import Letter, evidence_of, is_in_a_word, probability
+from odd_core.detection.shapes.scoring import evidence_of, is_in_a_word, probability
 from odd_core.detection.suppression import compete
 from odd_core.detection.trace import Hypothesis
 from odd_core.detection.types import DEFAULT_MIN_SCORE, LOOK_ALIKE, SCORE_FLOOR
 from odd_core.geometry.homography import resizing
+from odd_core.geometry.polygons import overlap
 from odd_core.imaging.resizing import shrink
 
 _MOST_FAILURES = 4  # of one object in a photo
@@ -28,6 +30,11 @@ _TRIES_A_PLACE, _SAME_PLACE = 2, 0.5  # each with another drawing; and in a regi
 _OTHER_COLOUR = 0.2  # between two chromas
 _DARK = 60  # grey levels: a darker colour's chroma is uncertain
 _CORNERS = 12
+_FILLS = 0.3  # of a letter's outline and a find's together
+
+
+class Letter(Hypothesis):
+    """A shape that is a logo's, but stands in a word."""
 
 
 def find_by_shape(
@@ -35,8 +42,8 @@ def find_by_shape(
 ) -> list[Hypothesis]:
     """Scored hypotheses without inliers, for the model's simple logos.
 
-    Features see more than an outline does. So where they have found an object, or a sure look-alike of it, that stands,
-    unless it was by a view learned from marks.
+    Features see more than an outline does. So where they have found an object, or a sure look-alike of it, that stands.
+    But they cannot tell a logo of one shape from that letter in a word, so its finds are looked at for `Letter`s.
     """
     library = model.shapes
     if library is None:
@@ -44,9 +51,8 @@ def find_by_shape(
     rgb = shrink(scene.rgb, max(scene.size))
     regions = find_regions(rgb)
     photo = _Photo(scene, rgb, regions)
-    by_references = [each for each in by_features if not model.is_learned(each.view)]
-    found = [each for each in by_references if each.score >= DEFAULT_MIN_SCORE]
-    settled = found + [each for each in by_references if each.reason == LOOK_ALIKE and each.score <= SCORE_FLOOR]
+    found = [each for each in by_features if each.score >= DEFAULT_MIN_SCORE]
+    settled = [each for each in by_features if each.reason == LOOK_ALIKE and each.score <= SCORE_FLOOR]
     hypotheses, failures = [], defaultdict[int, list[tuple[Drawing, complex]]](list)
     for proposal in propose(library, regions.descriptors):
         drawing, centre = library.drawings[proposal.anchor], regions.descriptors.centres[proposal.region]
@@ -54,10 +60,11 @@ def find_by_shape(
         if len(failures[number]) == _MOST_FAILURES or (ignored is not None and ignored[drawing.view]):
             continue
         tried = [old for old, at in failures[number] if abs(at - centre) < _SAME_PLACE * regions.radii[proposal.region]]
-        if drawing in tried or len(tried) >= _TRIES_A_PLACE or photo.is_taken(centre, number, settled):
+        taken = settled if drawing.is_one_shape else settled + found
+        if drawing in tried or len(tried) >= _TRIES_A_PLACE or photo.is_taken(centre, number, taken):
             continue
         hypothesis = photo.judge(model, drawing, library.lines[proposal.anchor], proposal)
-        if hypothesis and not any(compete(hypothesis, other) for other in found):
+        if hypothesis and (isinstance(hypothesis, Letter) or not any(compete(hypothesis, other) for other in found)):
             hypotheses.append(hypothesis)
         if hypothesis and hypothesis.score >= DEFAULT_MIN_SCORE:
             settled.append(hypothesis)
@@ -66,6 +73,19 @@ def find_by_shape(
             if sum(map(len, failures.values())) >= _BUDGET_SHARE * budget.candidates:
                 break
     return hypotheses
+
+
+def with_letters_refuted(candidates: Sequence[Hypothesis]) -> list[Hypothesis]:
+    """A find that is no more than a `Letter` becomes a look-alike."""
+    letters = [each for each in candidates if isinstance(each, Letter)]
+
+    def is_letter(find: Hypothesis) -> bool:
+        return any(each.object == find.object and overlap(each.outline, find.outline)[1] > _FILLS for each in letters)
+
+    return [
+        replace(each, score=SCORE_FLOOR, reason=LOOK_ALIKE) if each.score > SCORE_FLOOR and is_letter(each) else each
+        for each in candidates
+    ]
 
 
 class _Photo:
@@ -93,7 +113,7 @@ class _Photo:
         outline: np.ndarray = cv2.convexHull(cv2.transform(points, self._scene_from_photo))
         outline = cv2.approxPolyN(outline, _CORNERS) if len(outline) > _CORNERS else outline
         number, score = int(model.views.objects[drawing.view]), probability(evidence)
-        kind = Letter if is_in_a_word(evidence) else Hypothesis
+        kind = Letter if drawing.is_one_shape and is_in_a_word(evidence) else Hypothesis
         return kind(number, drawing.view, outline.reshape(-1, 2), score, np.empty(0, int), sum(evidence, ()))
 
 

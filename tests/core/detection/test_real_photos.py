@@ -18,3 +18,10 @@ def test_f1_on_a_dozen_photos_of_a_set(shared_photos, name, floor):
     assert 2 * right / (2 * right + wrong) >= floor
     unrelated = sorted((shared_photos / "unrelated/photos").iterdir())[::25]
     assert [path.name for path in unrelated if detector.detect(path)] == []
+
+
+def test_logos_are_not_found_in_other_lettering(shared_photos):
+    detector = Detector(train_model(shared_photos / "logos/references"))
+    packs = [*(shared_photos / "shelves/photos").iterdir(), *(shared_photos / "covers/photos").glob("*-023.jpg")]
+    assert len(packs) > 10
+    assert [(path.name, each.object) for path in packs for each in detector.detect(path)] == []

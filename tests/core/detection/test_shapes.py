@@ -11,7 +11,7 @@ from odd_core.detection.shapes.drawings import draw
 from odd_core.detection.shapes.fourier import align, describe, distinctiveness, least_distances, resample
 from odd_core.detection.shapes.level_lines import as_pairs, level_lines
 from odd_core.detection.shapes.search import find_by_shape
-from odd_core.detection.shapes.tracing import trace
+from odd_core.detection.shapes.tracing import is_simple, trace
 from odd_core.detection.trace import Hypothesis
 from odd_core.detection.types import LOOK_ALIKE, SCORE_FLOOR, Effort
 from odd_core.geometry.polygons import rectangle
@@ -125,6 +125,25 @@ def test_a_letter_counts_alone_but_not_in_a_word():
     for x in (150, 250):
         paint(photo, SQUARE * (0.8, 1), BLACK, (x, 150), 0.55 * np.eye(2))
     assert by_shape(detector, photo) == []
+
+
+def test_features_do_not_find_a_letter_in_a_word_either_but_do_in_a_row_of_its_copies():
+    def between(neighbour, gap):
+        photo = cloth(WHITE)
+        for x, polygon in (200 - gap, neighbour), (200, EN), (200 + gap, neighbour):
+            paint(photo, polygon, BLACK, (x, 150), ((0.9, -0.2), (0, 0.9)))
+        return photo
+
+    detector = Detector(train_model({"n": reference(EN)}))
+    [in_word] = detector.detect(between(SQUARE * (0.5, 1), 72), SCORE_FLOOR)
+    assert (in_word.score, in_word.reason) == (SCORE_FLOOR, LOOK_ALIKE)
+    assert len(detector.detect(between(EN, 86))) == 3
+
+
+def test_a_building_against_the_sky_is_no_simple_shape():
+    skyline = reference(SQUARE * (1.4, 1))[..., :1] < 128
+    facade = cv2.resize(texture(2, 420, 420), (140, 140), interpolation=cv2.INTER_NEAREST) // 2
+    assert [is_simple(np.where(skyline, each, np.uint8(200))) for each in (facade, 0 * facade)] == [False, True]
 
 
 def test_a_coloured_ground_belongs_to_the_design():
