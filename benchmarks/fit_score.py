@@ -15,7 +15,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from logistic_product import LogisticProduct
 from scipy.optimize import minimize
-from score_searches import ALL, ALONE, FITTED, GREY, HALF, LETTERING, ONE_REFERENCE, SEVERAL, Search, searches_of
+from score_searches import (
+    ALL,
+    ALONE,
+    CROPPED,
+    FITTED,
+    GREY,
+    HALF,
+    LETTERING,
+    ONE_REFERENCE,
+    SEVERAL,
+    Search,
+    searches_of,
+)
 
 from odd_core.detection.scoring import WEIGHTS
 from odd_core.detection.suppression import suppress
@@ -24,9 +36,9 @@ from odd_core.detection.types import DEFAULT_MIN_SCORE
 ROUNDS = 3
 RIDGE = 1  # on weights scaled by their term's deviation
 MISLABELLED = 0.003  # the chance of a wrong label
-SHARES = {ALONE: 1, ALL: 2.5, HALF: 1.5, ONE_REFERENCE: 0.4, SEVERAL: 0.6, GREY: 0.2, LETTERING: 1}
+SHARES = {ALONE: 1, ALL: 2.5, HALF: 1.5, ONE_REFERENCE: 0.4, SEVERAL: 0.6, GREY: 0.2, LETTERING: 1, CROPPED: 2}
 # Collections hold far more photos of nothing than the sets do, and fewer of look-alikes.
-RIGHT_SHARE, WRONG_SHARE, EMPTY_SHARE = 1.4, 1, 4
+RIGHT_SHARE, WRONG_SHARE, EMPTY_SHARE = 2, 1, 6
 SCORE = LogisticProduct(WEIGHTS)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -12,6 +13,7 @@ from measuring import SHARED_PHOTOS
 from nuisances import nuisances
 
 from odd_core.detection.detector import Detector
+from odd_core.detection.learning.lessons import with_negative
 from odd_core.detection.model import Model
 from odd_core.detection.references import DescribedReference, describe_reference
 from odd_core.detection.trace import Hypothesis
@@ -25,9 +27,10 @@ FITTED = (*SETS, CARTONS, SPORTS, MADE_UP)
 # Other lettering tempts a logo far more than the unrelated photos do, and these sets show none of their brands.
 LOGOS, LETTERED = ("logos", SPORTS), ("buildings", "covers", "shelves", "tabletop", "toys", CARTONS)
 ALL, HALF, ALONE, ONE_REFERENCE, SEVERAL, GREY = "all", "half", "alone", "one reference", "several", "grey"
-LETTERING = "lettering"
+LETTERING, CROPPED = "lettering", "cropped"
 MOST_ALONE = 8  # objects of a set that get a model of their own
 FAMILIES, NUISANCES = 60, 12
+CROPPED_MODELS = 5
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,31 @@ def _labelled(name: str) -> Iterator[Search]:
     others = {*(SHARED_PHOTOS / "unrelated/photos").iterdir()} - {photo.path for photo in photos_of(name)}
     for photo in map(Photo, sorted(others)):
         yield from _search(name, photo, photo.read(), models[:1])
-    for other in LETTERED if name in LOGOS else ():
-        for photo in map(Photo, sorted((SHARED_PHOTOS / other / "photos").iterdir())[:: 1 + (other == CARTONS)]):
-            yield from _search(name, photo, photo.read(), [(LETTERING, models[0][1])])
+    if name in LOGOS:
+        yield from _logos(name, models[0][1])
+
+
+def _logos(name: str, model: Model) -> Iterator[Search]:
+    """Also with further references cut from the photos, which are as small and blurred as learned views are."""
+    photos, given = photos_of(name), [each for own in references_of(name).values() for each in own]
+    cropped = [
+        train([*given, *(each for photo in photos[fold::CROPPED_MODELS] for each in _crops(photo, model))], []).model
+        for fold in range(CROPPED_MODELS)
+    ]
+    for number, photo in enumerate(photos):
+        others = [(CROPPED, each) for fold, each in enumerate(cropped) if fold != number % CROPPED_MODELS]
+        yield from _search(name, photo, photo.read(), others)
+    lettered = (sorted((SHARED_PHOTOS / other / "photos").iterdir())[:: 1 + (other == CARTONS)] for other in LETTERED)
+    for number, photo in enumerate(map(Photo, chain(*lettered))):
+        yield from _search(name, photo, photo.read(), [(LETTERING, model), (CROPPED, cropped[number % CROPPED_MODELS])])
+
+
+def _crops(photo: Photo, model: Model) -> Iterator[DescribedReference]:
+    """A photo's first labelled box, or else its best find if that is right."""
+    boxes = photo.boxes or [(each.object, each.box) for each in Detector(model).detect(photo.path)]
+    for shown, box in boxes[:1]:
+        if shown in photo.shows:
+            yield with_negative(describe_reference(Reference(shown, photo.path.name, box), photo.path))
 
 
 def _models(name: str) -> Iterator[tuple[str, Model]]:

@@ -33,12 +33,13 @@ class Presence(NamedTuple):
     turned_artwork: float
     uncropped: float
     # All lettering shares corners and whole letters, so a logo needs matches, and agreement along all its strokes.
+    # Its colours say little, since other words are printed in them too.
     logo: float
     logo_matches: float
     logo_agreement: float
-    logo_lines: float
     logo_corners: float
     logo_best_part: float
+    logo_chroma: float
 
 
 class Consistency(NamedTuple):
@@ -59,6 +60,8 @@ class Consistency(NamedTuple):
     uncropped: float
     screening: float
     colour_variant: float
+    logo: float
+    logo_face: float
 
 
 class Completeness(NamedTuple):
@@ -86,61 +89,63 @@ Terms = tuple[Presence, Consistency, Completeness]
 # Printed by benchmarks/fit_score.py.
 WEIGHTS: Terms = (
     Presence(
-        constant=-24.79,
-        corners=2.37,
-        fine_corners=3.73,
-        exact_agreement=1.75,
-        matches=0.79,
-        rigidity=4.08,
-        texture=3.85,
-        hue=8.51,
-        resolution=3.18,
-        slant=-2.67,
-        visible=11.94,
-        artwork=1.21,
-        artwork_edges=5.82,
-        turned_artwork=-1.56,
-        uncropped=2.32,
-        logo=-5.56,
-        logo_matches=2.02,
-        logo_agreement=14.64,
-        logo_lines=8.42,
-        logo_corners=-2.95,
-        logo_best_part=-3.38,
+        constant=-25.86,
+        corners=2.1,
+        fine_corners=4.32,
+        exact_agreement=2.15,
+        matches=1.15,
+        rigidity=3.19,
+        texture=4.32,
+        hue=8.73,
+        resolution=2.95,
+        slant=-2.77,
+        visible=12.36,
+        artwork=2.62,
+        artwork_edges=2.1,
+        turned_artwork=-2.21,
+        uncropped=2.66,
+        logo=-1.43,
+        logo_matches=1.63,
+        logo_agreement=10.42,
+        logo_corners=-2.88,
+        logo_best_part=-3.85,
+        logo_chroma=-2.49,
     ),
     Consistency(
-        constant=1.16,
-        exact_corners=-2.71,
-        coverage=2.77,
-        face=5.08,
-        support=0.23,
-        chroma=3.26,
-        other_print=-10.5,
-        other_lettering=-21.51,
-        worst_print=-6.97,
-        lines_only=-11.13,
-        missing_colours=-1.99,
-        recoloured=-7.66,
-        uncropped=-2.42,
-        screening=0.52,
-        colour_variant=-9.19,
+        constant=0.58,
+        exact_corners=-2.87,
+        coverage=2.87,
+        face=5.77,
+        support=0.21,
+        chroma=3.22,
+        other_print=-10.1,
+        other_lettering=-17.01,
+        worst_print=-6.45,
+        lines_only=-11.73,
+        missing_colours=-1.83,
+        recoloured=-7.11,
+        uncropped=-2.29,
+        screening=0.57,
+        colour_variant=-10.48,
+        logo=-4.01,
+        logo_face=3.77,
     ),
     Completeness(
-        constant=20.46,
-        features=-2.94,
-        coverage=1.74,
-        agreement=6.69,
-        contrast=2.12,
-        support=0.12,
-        texture=4.04,
-        disagreement=-1.57,
-        other_print=-4.2,
-        worst_difference=-1.58,
-        missing_colours=-9.67,
-        other_hue=-5.17,
-        other_colours=-6.29,
-        backdrop=-3.62,
-        logo=8.07,
+        constant=19.79,
+        features=-2.73,
+        coverage=1.67,
+        agreement=6.5,
+        contrast=2.01,
+        support=0.14,
+        texture=2.19,
+        disagreement=-1.27,
+        other_print=-3.48,
+        worst_difference=-1.7,
+        missing_colours=-8.69,
+        other_hue=-5.89,
+        other_colours=-4.05,
+        backdrop=-4.37,
+        logo=6.28,
     ),
 )
 _RIGID = 0.7  # the rigidity of a flat copy's matches; one letter matches many others nearby
@@ -192,9 +197,9 @@ def _terms(inspection: Inspection, quick: QuickTerms, logit: float, support: flo
         logo=view.is_logo,
         logo_matches=view.is_logo * quick.matches,
         logo_agreement=view.is_logo * printed.foreground_agreement,
-        logo_lines=view.is_logo * printed.lines_only,
-        logo_corners=view.is_logo * printed.corners,
+        logo_corners=view.is_logo * printed.exact_corners,
         logo_best_part=view.is_logo * printed.best_agreement,
+        logo_chroma=view.is_logo * colours.correlation,
     )
     consistency = Consistency(
         constant=1,
@@ -212,6 +217,8 @@ def _terms(inspection: Inspection, quick: QuickTerms, logit: float, support: flo
         uncropped=view.uncropped,
         screening=min(logit, _SUREST_SCREENING),
         colour_variant=max(colours.changed - _SHADED, 0) * printed.exact_agreement * own_colours * quick.artwork,
+        logo=view.is_logo,
+        logo_face=view.is_logo * printed.face,
     )
     completeness = Completeness(
         constant=1,

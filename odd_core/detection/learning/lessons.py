@@ -66,7 +66,7 @@ def learn(references: Sequence[DescribedReference], examples: Sequence[Example])
     worst_first = sorted(zip(scores, examples, strict=True), key=lambda pair: pair[0])
     views = [each.crop for score, each in worst_first if each.shows and each.is_usable and score < _KNOWN][:MOST_VIEWS]
     if any(view.negative for each in references for view in each.views):
-        views = [*map(_with_negative, views)]
+        views = [*map(with_negative, views)]
 
     shows = [each.shows for each in examples]
     shift = fit_shift(scores, shows)
@@ -112,7 +112,7 @@ def fit_shift(scores: Sequence[float], shows: Sequence[bool]) -> float:
     return round(float(_SHIFTS[posterior.argmax()]), 2)
 
 
-def _with_negative(crop: DescribedReference) -> DescribedReference:
+def with_negative(crop: DescribedReference) -> DescribedReference:
     """A logo is printed light on dark too, although a photo of it is seldom clean enough to be taken for artwork."""
     return replace(crop, views=(crop.views[0], negative_of(crop.views[0])))
 
