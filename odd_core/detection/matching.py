@@ -30,6 +30,7 @@ class ChanceTerms(NamedTuple):
 
 # Printed by benchmarks/fit_vocabulary.py.
 CHANCE = ChanceTerms(constant=2.464, words=-0.026, nearest_word=0.433, plainness=1.049, plainness_squared=-0.836)
+_MANY_WORDS = 2048  # Among more, a feature's true neighbours are spread over more leaves, so twice as many are probed.
 _STRONGEST = 8  # components
 _STEEPNESS = 4.0  # a node a quarter nearer than chance has full weight
 _LEAST_WEIGHT = 0.12
@@ -41,7 +42,8 @@ def match_features(
     model: Model, features: Features, codes: np.ndarray, probes: int, ignored: np.ndarray | None = None
 ) -> Matches:
     """`ignored` marks views to treat as if the model did not have them."""
-    words, to_words = model.index.tree.nearest(codes, probes)
+    tree = model.index.tree
+    words, to_words = tree.nearest(codes, 2 * probes if tree.words > _MANY_WORDS else probes)
     # A picture whose backdrop is shared was not cropped, so only the foreground cut from it is the object.
     unused = model.views.shares_backdrop | (False if ignored is None else ignored)
     nodes, regions = Regions(model.nodes.points, model.nodes.frames), Regions(features.points, features.frames)

@@ -3,6 +3,7 @@
 import pytest
 
 from odd_core import Detector, read_labels, train_model
+from odd_core.vocabulary import generic
 
 
 @pytest.mark.parametrize(("name", "floor"), [("covers", 0.95), ("logos", 0.8), ("toys", 0.75), ("drinks", 0.7)])
@@ -25,3 +26,13 @@ def test_logos_are_not_found_in_other_lettering(shared_photos):
     packs = [*(shared_photos / "shelves/photos").iterdir(), *(shared_photos / "covers/photos").glob("*-023.jpg")]
     assert len(packs) > 10
     assert [(path.name, each.object) for path in packs for each in detector.detect(path)] == []
+
+
+def test_a_large_models_tree_keeps_most_finds_of_small_blurred_objects(shared_photos, monkeypatch):
+    def finds():
+        detector = Detector(train_model(shared_photos / "drinks/references"))
+        return sum(len(detector.detect(path)) for path in sorted((shared_photos / "drinks/photos").iterdir()))
+
+    usual = finds()
+    monkeypatch.setattr(generic, "WORDS", generic.WORDS[-1:])
+    assert 0.82 * usual < finds() < usual
