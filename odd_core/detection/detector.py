@@ -15,7 +15,7 @@ from odd_core.detection.model import Model
 from odd_core.detection.scene import Scene, describe_scene
 from odd_core.detection.trace import Hypothesis, Trace
 from odd_core.detection.types import DEFAULT_MIN_SCORE, SCORE_FLOOR, Detection, DetectSettings, Effort, Method
-from odd_core.geometry.polygons import clip_to_frame
+from odd_core.geometry.polygons import box_and_corners, clip_to_frame
 from odd_core.imaging.decode import Picture
 from odd_core.imaging.resizing import rescale
 from odd_core.imaging.sources import PictureSource, read_picture
@@ -112,13 +112,12 @@ class Detector:
         corners = clip_to_frame((hypothesis.outline + 0.5) * (width / size[0], height / size[1]), (width, height))
         if corners is None:
             return None
-        corners = corners.round(1)
-        (left, top), (right, bottom) = corners.min(0).tolist(), corners.max(0).tolist()
+        box, outline = box_and_corners(corners)
         return Detection(
             object=self.model.objects[hypothesis.object].id,
-            box=(left, top, round(right - left, 1), round(bottom - top, 1)),
+            box=box,
             score=round(hypothesis.score, 4),
-            outline=tuple(map(tuple, corners.tolist())),
+            outline=outline,
             reference=self.model.references[self.model.views.references[hypothesis.view]].name,
             reason=hypothesis.reason,
         )

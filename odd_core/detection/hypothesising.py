@@ -17,6 +17,7 @@ from odd_core.kernels import kernel
 
 
 def hypothesise(model: Model, scene: Scene, matches: Matches, budget: Budget) -> tuple[Votes, Candidates, Screening]:
+    """Graph matching, Hough voting, a pose for each peak, and its verification."""
     tables = model.views, model.templates, model.nodes.on_backdrop
     return _hypothesise(*tables, scene.pyramid, scene.colours, matches, float(budget.lowest_peak), budget.candidates)
 

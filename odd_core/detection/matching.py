@@ -84,7 +84,7 @@ def chance_terms(code: np.ndarray, to_word: float, words: int) -> ChanceTerms:
 def _weigh(
     near: Neighbours, chance: np.ndarray, view_of: np.ndarray, unused: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The nodes, features, weights and views of the matches that are worth keeping."""
+    """The nodes, features, weights and views of the matches that are worth keeping. Overwrites `near`."""
     nodes, targets, views = near.members, np.empty_like(near.members), np.empty_like(near.members)
     weights, bursts = np.empty_like(near.distances), np.zeros(min(len(view_of), _BURST_SLOTS), np.float32)
     for target in range(len(chance)):

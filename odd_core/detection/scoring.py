@@ -5,12 +5,10 @@ a contradiction. No term compares the object with the model's others.
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from odd_core.detection.inspection import Inspection
+from odd_core.detection.regression import answer
 from odd_core.detection.screening import QuickTerms
 
 
@@ -168,10 +166,6 @@ def score(inspection: Inspection, quick: QuickTerms, logit: float, support: floa
     presence, *others = (answer(own, weights) for own, weights in zip(terms, WEIGHTS, strict=True))
     probability = presence * math.prod(others) * (1 - _GREY_VARIANT * inspection.colours_unseen)
     return Score(probability, presence >= _SHARED_DESIGN and inspection.guided.matches >= _SHARED_MATCHES, terms)
-
-
-def answer(terms: Sequence[float], weights: Sequence[float]) -> float:
-    return math.exp(-np.logaddexp(0, -np.dot(terms, weights)))
 
 
 def _terms(inspection: Inspection, quick: QuickTerms, logit: float, support: float) -> Terms:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
+import numpy as np
+
 from odd_core.detection.trace import Hypothesis
 from odd_core.geometry.polygons import overlap
 
@@ -11,8 +13,12 @@ _SAME_PLACE = 0.4  # of both outlines together
 
 def compete(hypothesis: Hypothesis, better: Hypothesis) -> bool:
     """Whether a hypothesis lies on a better one of its object, or takes the very place of another object's."""
-    of_smaller, of_both = overlap(hypothesis.outline, better.outline)
-    return of_smaller > _SAME_COPY if hypothesis.object == better.object else of_both > _SAME_PLACE
+    return outlines_compete(hypothesis.outline, better.outline, hypothesis.object == better.object)
+
+
+def outlines_compete(first: np.ndarray, second: np.ndarray, same_object: bool) -> bool:
+    of_smaller, of_both = overlap(first, second)
+    return of_smaller > _SAME_COPY if same_object else of_both > _SAME_PLACE
 
 
 def suppress(candidates: Iterable[Hypothesis]) -> list[Hypothesis]:

@@ -12,10 +12,11 @@ import cv2
 import numpy as np
 
 from odd_core.detection.effort import Budget
+from odd_core.detection.suppression import outlines_compete
 from odd_core.detection.types import DEFAULT_MIN_SCORE, Detection
 from odd_core.errors import BrokenPhotoError
 from odd_core.geometry.boxes import intersection_area
-from odd_core.geometry.polygons import clip_to_frame, overlap
+from odd_core.geometry.polygons import box_and_corners, clip_to_frame
 from odd_core.imaging.decode import Picture
 from odd_core.imaging.resizing import shrink
 
@@ -24,8 +25,6 @@ _TILE_ASPECT = 1.5
 _STRIDE = 2 / 3  # of a tile, at most
 _TILED_ABOVE = 5 / 3  # tiles; with the aspect of a tile, 2.5 to 1, which leaves a phone's screen whole
 _EDGE = 0.01  # of a tile: an outline that comes this close to its end may go on beyond it
-_SAME_COPY = 0.5  # of the smaller outline
-_SAME_PLACE = 0.4  # of both outlines together
 
 Search = Callable[[Picture], Sequence[Detection]]
 
@@ -124,12 +123,9 @@ def _coincide(a: _Piece, b: _Piece) -> bool:
     first, second = (clip_to_frame(np.subtract(piece.detection.outline, near), tuple(far - near)) for piece in (a, b))
     if first is None or second is None:
         return False
-    of_smaller, of_both = overlap(first, second)
-    return of_smaller > _SAME_COPY if a.detection.object == b.detection.object else of_both > _SAME_PLACE
+    return outlines_compete(first, second, a.detection.object == b.detection.object)
 
 
 def _outlined(detection: Detection, outline: np.ndarray) -> Detection:
-    corners = outline.astype(float).round(1)
-    (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
-    box = left, top, round(right - left, 1), round(bottom - top, 1)
-    return replace(detection, box=box, outline=tuple(map(tuple, corners.tolist())))
+    box, corners = box_and_corners(outline)
+    return replace(detection, box=box, outline=corners)

@@ -74,7 +74,8 @@ def levels_of(pyramid: Pyramid, octave: int) -> np.ndarray:
 def _fill(pyramid: Pyramid, gray: np.ndarray) -> None:
     for octave in range(len(pyramid.octaves)):
         levels, finer = levels_of(pyramid, octave), levels_of(pyramid, max(octave - 1, 0))[STEPS]
-        first, width = levels[0 if octave else 1], pyramid.octaves[octave, 1]  # The picture itself needs a blur yet.
+        # The picture is too sharp for level 0, so it waits in level 1 to be blurred into it.
+        first, width = levels[0 if octave else 1], pyramid.octaves[octave, 1]
         for y in range(len(first)):
             if octave:
                 for x in range(width):
@@ -84,7 +85,7 @@ def _fill(pyramid: Pyramid, gray: np.ndarray) -> None:
                     first[y, x] = gray[y, x]
             _repeat_border(first, y, width)
         for level in range(1 if octave else 0, LEVELS):
-            _blur(levels[abs(level - 1)], _FILTERS[level], width, levels[level])
+            _blur(levels[level - 1 if level else 1], _FILTERS[level], width, levels[level])
 
 
 @kernel

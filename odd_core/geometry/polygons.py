@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from odd_core.geometry.boxes import Box
+
 _FRAME_SLACK = 0.7  # OpenCV's intersection can fail on edges that coincide, as those of an exact copy do
 
 
@@ -11,6 +13,13 @@ def rectangle(near: ArrayLike, far: ArrayLike) -> np.ndarray:
     """The corners (4, 2) of an upright rectangle, clockwise from `near`."""
     (left, top), (right, bottom) = np.asarray([near, far])
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
+
+
+def box_and_corners(polygon: np.ndarray) -> tuple[Box, tuple[tuple[float, float], ...]]:
+    """Its bounding box and its corners as results give them, to a tenth of a pixel."""
+    corners = polygon.astype(float).round(1)
+    (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+    return (left, top, round(right - left, 1), round(bottom - top, 1)), tuple(map(tuple, corners.tolist()))
 
 
 def contains(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:

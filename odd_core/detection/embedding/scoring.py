@@ -13,7 +13,7 @@ from odd_core.detection.embedding.cutouts import PLAIN, Cutout
 from odd_core.detection.embedding.exemplars import COLOUR_GRID, GRID, Embedding, Exemplars, colour_bins, coverage, embed
 from odd_core.detection.embedding.network import Network
 from odd_core.detection.embedding.proposals import Region, salience
-from odd_core.detection.scoring import answer
+from odd_core.detection.regression import answer
 
 _NEAREST = 3  # the exemplars that a region is compared with, by their class tokens
 _FOCUS = 8  # how sharply a region's histogram favours the patches that resemble the object

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from odd_core.detection.scoring import answer
+from odd_core.detection.regression import answer
 from odd_core.detection.shapes.drawings import Drawing, beside, sample
 from odd_core.detection.shapes.fitting import Fit, gradients_at
 from odd_core.detection.shapes.proposals import Proposal
