@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from odd_core.detection.palette import place_by_colour
-from odd_core.detection.templates import Template, template_of
+from odd_core.detection.templates import Template, template_of, warp_colours
 from odd_core.features.colour import Colours
 from odd_core.geometry.homography import compose, scaling, transfer
 from odd_core.kernels import kernel
@@ -26,13 +26,14 @@ def final_outline(
     flat: bool,
 ) -> np.ndarray:
     """A solid's is a mean of its placements by colour at several sizes, since few matches misjudge the size."""
-    outline, total = np.zeros(corners.shape), 0.0
+    template, outline, total = template_of(templates, view), np.zeros(corners.shape), 0.0
     if flat:
         add_outline(pose, corners, 1.0, outline)
         return outline
     for zoom in _ZOOMS:
         zoomed = compose(pose, scaling(zoom, zoom, support[0] * (1 - zoom), support[1] * (1 - zoom)))
-        placement, contrast = place_by_colour(colours, template_of(templates, view), zoomed, support)
+        posed = warp_colours(colours, template, zoomed, 0)
+        placement, contrast = place_by_colour(colours, template, zoomed, posed, support)
         weight = math.exp((contrast * zoom**_SIZE_BONUS - _ZOOM_PENALTY * math.log(zoom) ** 2) / _TEMPERATURE)
         add_outline(placement, corners, weight, outline)
         total += weight

@@ -42,12 +42,12 @@ def histogram(colours: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 @kernel
 def place_by_colour(
-    colours: Colours, template: Template, photo_from_view: np.ndarray, support: np.ndarray
+    colours: Colours, template: Template, photo_from_view: np.ndarray, posed: np.ndarray, support: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """The pose, or an undistorted placement near it if the object's colours stand out more there.
 
     Also returns by how much they do: from -1 to 1, the mean over the outline of how much likelier each colour is on
-    the object than around it.
+    the object than around it. `posed` is what `warp_colours` gives for the pose.
     """
     upright = similarity_at(photo_from_view, support[0], support[1])
     width, height = template.grid[0] * COLOUR, template.grid[1] * COLOUR
@@ -72,7 +72,6 @@ def place_by_colour(
             contrast = totals[(y + _MARGIN) * row + x + _MARGIN] / area - _SHIFT_PENALTY * (x * x + y * y)
             if contrast > best:
                 best, best_x, best_y = contrast, x, y
-    posed = warp_colours(colours, template, photo_from_view, 0)
     as_posed = (odds[_bins(posed)] * posed[3] * mask).sum() / area
     if as_posed >= best:
         return photo_from_view, as_posed

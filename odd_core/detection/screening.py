@@ -88,10 +88,11 @@ def screen(pyramid: Pyramid, colours: Colours, views: Views, templates: Template
     flat, terms, logits = np.empty(count, np.bool_), np.empty((count, _TERMS)), np.empty(count)
     for i, view in enumerate(candidates.views):
         template, support = template_of(templates, view), candidates.supports[i]
-        seen = verify(pyramid, colours, template, candidates.poses[i], support)
+        seen = verify(pyramid, colours, template, candidates.poses[i], support, -1.0)
         quick = _quick_terms(candidates, i, seen, template, views.artwork[view])
         if candidates.places[i] < _FIRM and weighted_sum(quick, WEIGHTS) >= _LEAST_UNREFINED_LOGIT:
-            refined = verify(pyramid, colours, template, refine_pose(pyramid, template, seen.pose, support), support)
+            aligned = refine_pose(pyramid, template, seen.pose, support)
+            refined = verify(pyramid, colours, template, aligned, support, seen.corners)
             if refined.corners > seen.corners:
                 seen, quick = refined, _quick_terms(candidates, i, refined, template, views.artwork[view])
         flat[i], logits[i] = (

@@ -33,14 +33,15 @@ class PhotometricEvidence(NamedTuple):
 
 @kernel
 def verify(
-    pyramid: Pyramid, colours: Colours, template: Template, pose: np.ndarray, support: np.ndarray
+    pyramid: Pyramid, colours: Colours, template: Template, pose: np.ndarray, support: np.ndarray, to_beat: float
 ) -> PhotometricEvidence:
-    """`support` is the candidate's."""
+    """`support` is the candidate's. The colours of a pose whose `corners` are `to_beat` or less are left out."""
     corners, edges, visible = _compare_gradients(pyramid, template, pose, centred_grid(template, FINE, support)[2])
-    if not (colours.colourful and template.colourful[0]):
+    if corners <= to_beat or not (colours.colourful and template.colourful[0]):
         return PhotometricEvidence(pose, pose, corners, edges, visible, 0.0, 0.0, 0.0)
-    pattern, hue = _compare_colours(colours, template, pose, support)
-    placement, contrast = place_by_colour(colours, template, pose, support)
+    posed = warp_colours(colours, template, pose, 0)
+    pattern, hue = _compare_colours(posed, template, support)
+    placement, contrast = place_by_colour(colours, template, pose, posed, support)
     return PhotometricEvidence(pose, placement, corners, edges, visible, pattern, hue, contrast)
 
 
@@ -88,11 +89,8 @@ def _gradient_products(a: np.ndarray, b: np.ndarray, width: int) -> np.ndarray:
 
 
 @kernel
-def _compare_colours(
-    colours: Colours, template: Template, pose: np.ndarray, support: np.ndarray
-) -> tuple[float, float]:
-    """Returns PhotometricEvidence's `pattern` and `hue`."""
-    seen = warp_colours(colours, template, pose, 0)
+def _compare_colours(seen: np.ndarray, template: Template, support: np.ndarray) -> tuple[float, float]:
+    """Returns PhotometricEvidence's `pattern` and `hue`. `seen` is the photo on the template's colour grid."""
     expected = template.colours[:, : seen.shape[1]].astype(np.float32) * np.float32(1 / 127)
     whole = expected[3] * seen[3]
     near = whole * centred_grid(template, COLOUR, support)[2]

@@ -74,10 +74,9 @@ def test_colour_agreement(template, planted, shift):
     covariances = np.cov(np.vstack([expected, seen]), aweights=window, bias=True)
     variances = np.trace(covariances[:2, :2]) + verification._EVEN, np.trace(covariances[2:, 2:]) + verification._EVEN
     pattern = np.trace(covariances[:2, 2:]) / np.sqrt(np.prod(variances))
+    posed = warp_colours(scene.colours, template, pose, 0)
     hue = np.mean(2 * (expected * seen).sum(0) / ((expected**2 + seen**2).sum(0) + verification._DULL))
-    assert verification._compare_colours(scene.colours, template, pose, SUPPORT) == pytest.approx(
-        (pattern, hue), abs=1e-3
-    )
+    assert verification._compare_colours(posed, template, SUPPORT) == pytest.approx((pattern, hue), abs=1e-3)
 
 
 def test_a_refinement_step_is_damped_robust_least_squares(template, planted):
@@ -117,6 +116,11 @@ def test_the_palette_is_a_smoothed_histogram():
 
 def test_colours_bring_a_displaced_outline_back(template, planted):
     scene, pose = planted
-    placed, contrast = palette.place_by_colour(scene.colours, template, moved(pose, 45, 22), SUPPORT)
+
+    def place(start):
+        posed = warp_colours(scene.colours, template, start, 0)
+        return palette.place_by_colour(scene.colours, template, start, posed, SUPPORT)
+
+    placed, contrast = place(moved(pose, 45, 22))
     assert corner_error(template, placed, pose) < 12
-    assert palette.place_by_colour(scene.colours, template, moved(pose, -230, 170), SUPPORT)[1] < 0 < contrast
+    assert place(moved(pose, -230, 170))[1] < 0 < contrast
