@@ -71,9 +71,7 @@ class Screening(NamedTuple):
 
     poses: np.ndarray  # float64 (n, 3, 3): photo_from_view, refined
     outlines: np.ndarray  # float64 (n, corners, 2), in the photo
-    flat: (
-        np.ndarray
-    )  # bool. Where a pose explains little of the picture, the object is taken for a solid that has turned.
+    flat: np.ndarray  # bool: false where the pose explains little, as on a solid that has turned
     terms: np.ndarray  # float64 (n, len(QuickTerms))
     logits: np.ndarray
     support: np.ndarray  # on the shortlist, the log odds that the object's other references give for the same place
@@ -95,10 +93,8 @@ def screen(pyramid: Pyramid, colours: Colours, views: Views, templates: Template
             refined = verify(pyramid, colours, template, aligned, support, seen.corners)
             if refined.corners > seen.corners:
                 seen, quick = refined, _quick_terms(candidates, i, refined, template, views.artwork[view])
-        flat[i], logits[i] = (
-            seen.edges > _FLAT_EDGES or candidates.places[i] >= _FLAT_PLACES,
-            weighted_sum(quick, WEIGHTS),
-        )
+        logits[i] = weighted_sum(quick, WEIGHTS)
+        flat[i] = seen.edges > _FLAT_EDGES or candidates.places[i] >= _FLAT_PLACES
         add_outline(seen.pose if flat[i] else seen.placement, views.outlines[view], 1.0, outlines[i])
         for term in range(_TERMS):
             terms[i, term] = quick[term]

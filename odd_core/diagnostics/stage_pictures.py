@@ -113,11 +113,8 @@ def _draw_boxes(axes: Axes, explanation: Explanation) -> None:
         axes.set_title(f"4. Boxes: {len(explanation.hypotheses)}")
     else:
         axes.set_title("4. Best candidate" if explanation.candidates else "4. No box")
-    colour, (left, right), (bottom, top) = (
-        _GREEN if explanation.hypotheses else _YELLOW,
-        axes.get_xlim(),
-        axes.get_ylim(),
-    )
+    colour = _GREEN if explanation.hypotheses else _YELLOW
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
     label = {"facecolor": colour, "linewidth": 0, "pad": 2}
     for box in explanation.boxes:
         axes.add_patch(Polygon(box.outline, fill=False, edgecolor=colour, linewidth=2))

@@ -85,10 +85,8 @@ def _locate(
 ) -> int:
     """Add the marked peaks to the `count` in `out`, each at its parabolas' vertices, and return the new count."""
     for entry in marked:
-        (level, y), marks = (
-            divmod(np.uint32(entry >> LANES) // np.uint32(LANES), np.uint32(_ROWS + 2)),
-            np.uint16(entry),
-        )
+        level, y = divmod(np.uint32(entry >> LANES) // np.uint32(LANES), np.uint32(_ROWS + 2))
+        marks = np.uint16(entry)
         while marks and count < len(out):
             x, marks = lowest_bit(marks), np.uint16(marks & (marks - 1))
             peak = responses[level, y, x]
