@@ -66,9 +66,14 @@ def at_working_size(rgb: np.ndarray, template: Template) -> tuple[np.ndarray, np
     """A view's picture and its mask, SIDE across or as sharp as the picture is."""
     zoom = min(SIDE / math.sqrt(template.size.prod()), rgb.shape[1] / template.size[0])
     width, height = np.maximum(2 * (template.size * zoom / 2).round(), _THINNEST).astype(int).tolist()
+    small = cv2.resize(np.ascontiguousarray(rgb), (width, height), interpolation=cv2.INTER_AREA)
+    return small, mask_of(template, (width, height))
+
+
+def mask_of(template: Template, size: tuple[int, ...]) -> np.ndarray:
+    """A view's mask, at a given width and height."""
     across, down = template.grid * FINE
-    mask = cv2.resize(template.fine[1, : across * down].reshape(down, across), (width, height))
-    return cv2.resize(np.ascontiguousarray(rgb), (width, height), interpolation=cv2.INTER_AREA), mask
+    return cv2.resize(template.fine[1, : across * down].reshape(down, across), size)
 
 
 def is_on_paper(rgb: np.ndarray, mask: np.ndarray) -> bool:

@@ -32,7 +32,7 @@ class Catalogue:
     @classmethod
     def from_parts(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Catalogue":
         objects = tuple(ObjectInfo(**_with_tuples(fields)) for fields in meta["objects"])
-        references = tuple(Reference(**_with_tuples(fields)) for fields in meta["references"])
+        references = tuple(stored_reference(fields) for fields in meta["references"])
         return cls(meta["id"], objects, references, arrays["previews"], arrays["preview_starts"])
 
     def preview(self, name: str) -> bytes:
@@ -52,6 +52,11 @@ def unpack_model(
         return unpack(data, KIND, VERSION, only=only)
     except OddError as error:
         raise OddError(f"{path}: {error}") from error
+
+
+def stored_reference(fields: Mapping[str, Any]) -> Reference:
+    """From its fields as JSON holds them."""
+    return Reference(**_with_tuples(fields))
 
 
 def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """From the evidence of the baselines to scores, for which the default threshold of 0.5 is each one's best."""
 
-import math
 from collections.abc import Sequence
 
+from odd_core.detection.regression import answer
 from odd_core.detection.types import Method
 
 # Logistic regressions: a constant, then a weight for each kind of evidence. benchmarks/fit_baselines.py prints them.
@@ -15,6 +15,4 @@ WEIGHTS = {
 
 
 def score_of(method: Method, evidence: Sequence[float]) -> float:
-    constant, *weights = WEIGHTS[method]
-    logit = constant + sum(weight * value for weight, value in zip(weights, evidence, strict=True))
-    return (1 + math.tanh(logit / 2)) / 2
+    return answer((1, *evidence), WEIGHTS[method])

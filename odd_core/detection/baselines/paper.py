@@ -89,7 +89,7 @@ def merge_boxes(hypotheses: Sequence[Hypothesis], ends: np.ndarray, owners: np.n
     """Merge the boxes above T of one object that share more than T_bb of their edges, and whatever those merge with.
 
     Args:
-        finds: Best first.
+        hypotheses: Best first.
         ends: (edges, 2, 2), where the matched edges start and end in the photo.
         owners: (edges, 2), the object that each end belongs to.
     """

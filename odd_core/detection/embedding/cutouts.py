@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from odd_core.detection.appearance import window_of
+from odd_core.detection.appearance import mask_of, window_of
 from odd_core.detection.model import ReferenceViews
 from odd_core.detection.references import DescribedReference
 from odd_core.detection.references.views import View
-from odd_core.detection.templates import FINE, Template
+from odd_core.detection.templates import Template
 from odd_core.imaging.resizing import resize
 
 PLAIN = 0.17  # the detail below which local features have little to hold on to. A DVD cover has 0.4.
@@ -37,8 +37,7 @@ class Cutout(NamedTuple):
 
     @classmethod
     def _tight(cls, rgb: np.ndarray, template: Template) -> Self:
-        across, down = template.grid * FINE
-        mask = cv2.resize(template.fine[1, : across * down].reshape(down, across), rgb.shape[1::-1])
+        mask = mask_of(template, rgb.shape[1::-1])
         x, y, width, height = cv2.boundingRect((mask >= mask.max() / 2).astype(np.uint8))
         return cls(*(np.ascontiguousarray(array[y : y + height, x : x + width]) for array in (rgb, mask)))
 

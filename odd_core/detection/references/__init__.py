@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from odd_core.detection.appearance import SIDE
+from odd_core.detection.catalogue import stored_reference
 from odd_core.detection.references.cropping import Crop, crop_to_mask, cut_out, segment_foreground
 from odd_core.detection.references.screenshots import picture_on_page
 from odd_core.detection.references.views import View, describe_view, negative_of
@@ -37,9 +38,9 @@ class DescribedReference:
     @classmethod
     def from_bytes(cls, data: bytes) -> "DescribedReference":
         meta, arrays = unpack(data, "reference", 1)
-        box, position = meta["reference"]["box"], meta["position"]
+        position = meta["position"]
         return cls(
-            reference=Reference(**meta["reference"] | {"box": box and tuple(box)}),
+            reference=stored_reference(meta["reference"]),
             position=position and tuple(position),
             views=tuple(View.from_arrays(arrays, f"{n}.") for n in range(meta["views"])),
             preview=arrays["preview"],

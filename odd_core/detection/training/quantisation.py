@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
+from odd_core.detection.catalogue import stored_reference
 from odd_core.detection.model import named_arrays
 from odd_core.detection.nodes import Nodes, PackedNodes, pack_nodes
 from odd_core.detection.references import DescribedReference
@@ -111,6 +112,4 @@ class QuantisedReference:
     @classmethod
     def from_bytes(cls, data: bytes) -> "QuantisedReference":
         meta, arrays = unpack(data, "quantised reference", 1)
-        box = meta["reference"]["box"]
-        reference = Reference(**meta["reference"] | {"box": box and tuple(box)})
-        return cls(reference, meta["is_screenshot"], arrays.pop("preview"), arrays)
+        return cls(stored_reference(meta["reference"]), meta["is_screenshot"], arrays.pop("preview"), arrays)
